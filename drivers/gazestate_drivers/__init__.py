@@ -1,0 +1,1 @@
+"""Devices and files in, blocks of samples out."""

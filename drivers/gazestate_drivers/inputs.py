@@ -1,0 +1,65 @@
+"""What the engine takes besides samples. Each `t` is on the same clock as the samples."""
+
+from dataclasses import dataclass
+
+from gazestate_drivers.samples import Block
+
+
+@dataclass(frozen=True, slots=True)
+class Marker:
+    """An event of the application or the experiment. It never changes a state."""
+
+    t: float
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Silence:
+    """No sample earlier than `t` is still to come."""
+
+    t: float
+
+
+@dataclass(frozen=True, slots=True)
+class Luminance:
+    """The screen's mean luminance from `t` on."""
+
+    t: float
+    cd_m2: float
+
+
+@dataclass(frozen=True, slots=True)
+class ResetReference:
+    """Learn the person's reference afresh."""
+
+    t: float
+
+
+@dataclass(frozen=True, slots=True)
+class FixReference:
+    """Take the `calm_s` seconds before `t` as the reference, and stop adapting it."""
+
+    t: float
+    calm_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class ModelSwap:
+    """Serve `state` from this model file's bytes; None stops serving it."""
+
+    t: float
+    state: str
+    archive: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class NewPerson:
+    """Forget the person, but keep counting time from `origin_t` and states from `seq`."""
+
+    t: float
+    origin_t: float
+    seq: int
+
+
+Input = Marker | Silence | Luminance | ResetReference | FixReference | ModelSwap | NewPerson
+Item = Block | Input

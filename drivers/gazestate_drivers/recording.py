@@ -1,0 +1,20 @@
+"""What a reader makes of a file."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gazestate_drivers.geometry import Screen
+from gazestate_drivers.inputs import Item
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    path: Path
+    format: str  # in words
+    # Each call streams the file afresh: blocks in rising time, other inputs in their places.
+    items: Callable[[], Iterator[Item]]
+    screen: Screen | None = None
+    notes: tuple[str, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)  # of the engine that recorded it

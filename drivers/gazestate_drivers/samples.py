@@ -1,0 +1,51 @@
+"""The one sample type that every device and file is turned into."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+PupilUnit = Literal["mm", "px", "au"]
+
+LEFT, RIGHT = 0, 1
+EYES = ("left", "right")
+MAX_RATE_HZ = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Consecutive samples. Missing values are NaN; gaze and pupil are valid separately.
+
+    A device that gives one gaze for both eyes has it copied to both, which tells later
+    stages that there is no vergence.
+    """
+
+    t: Floats  # (n,) seconds on the source's clock
+    gaze_deg: Floats  # (n, eye, axis); 0 at the centre, x right, y down
+    pupil: Floats  # (n, eye) diameter
+    pupil_unit: PupilUnit = "mm"
+
+    def __len__(self) -> int:
+        return len(self.t)
+
+    def __getitem__(self, rows: slice | Mask | NDArray[np.intp]) -> Self:
+        return type(self)(self.t[rows], self.gaze_deg[rows], self.pupil[rows], self.pupil_unit)
+
+    @classmethod
+    def missing(cls, t: Floats, pupil_unit: PupilUnit = "mm") -> Self:
+        """Samples at these times with no eye seen, ready to be filled in."""
+        return cls(t, np.full((len(t), 2, 2), np.nan), np.full((len(t), 2), np.nan), pupil_unit)
+
+    @classmethod
+    def join(cls, blocks: Sequence[Self]) -> Self:
+        """One block from one or more that share a pupil unit."""
+        return cls(
+            np.concatenate([block.t for block in blocks]),
+            np.concatenate([block.gaze_deg for block in blocks]),
+            np.concatenate([block.pupil for block in blocks]),
+            blocks[0].pupil_unit,
+        )

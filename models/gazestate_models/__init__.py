@@ -1,0 +1,1 @@
+"""Samples in, states out. No sockets, threads or clocks."""

@@ -1,0 +1,1 @@
+"""Workload and attention from an eye tracker, in real time."""
