@@ -1,0 +1,40 @@
+"""The feature sets. Each is a module with `NAMES` and `compute(window)`, imported on first use."""
+
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from gazestate_models.card import Images
+    from gazestate_models.window import Window
+
+SETS: Final = ("state", "marshall", "summary", "pupil")
+
+
+@cache
+def names(set_name: str) -> tuple[str, ...]:
+    """A set's features, as SET.feature."""
+    return tuple(f"{set_name}.{name}" for name in import_module(f"{__name__}.{set_name}").NAMES)
+
+
+def compute(window: "Window", set_name: str) -> dict[str, float]:
+    """A set's values by SET.feature, NaN where undefined. Computed once for each window."""
+    if set_name not in window.cache:
+        found = import_module(f"{__name__}.{set_name}").compute(window)
+        window.cache[set_name] = {
+            name: float(found.get(name.partition(".")[2], np.nan)) for name in names(set_name)
+        }
+    values: dict[str, float] = window.cache[set_name]
+    return values
+
+
+def images(window: "Window", spec: "Images") -> NDArray[np.float32]:
+    """A network's input, (channels, size, size). Computed once for each window."""
+    key = f"{spec.kind} {spec.size} {spec.rate_hz}"
+    if key not in window.cache:
+        window.cache[key] = import_module(f"{__name__}.imaging").compute(window, spec)
+    stack: NDArray[np.float32] = window.cache[key]
+    return stack
