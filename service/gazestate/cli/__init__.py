@@ -1,0 +1,54 @@
+"""The command line. The command NAME is the function NAME in cli/NAME.py."""
+
+import sys
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from gazestate_drivers.errors import GazestateError
+
+COMMANDS = (
+    "demo", "serve", "watch", "analyze", "inspect", "convert", "train", "evaluate", "emulate",
+)  # fmt: skip
+
+
+def main() -> None:
+    args = sys.argv[1:] or ["--help"]
+    # Plain help, because importing Rich for it would double the start-up time.
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_gazestate)
+    chosen = [name for name in COMMANDS if name == args[0]]
+    for name in chosen or COMMANDS:
+        app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+    try:
+        sys.exit(app(args, prog_name="gazestate", standalone_mode=False))
+    except GazestateError as error:
+        _fail(str(error))
+    except typer.TyperException as error:
+        usage = " ".join(["gazestate", *chosen, "--help"])
+        _fail(f"{error.format_message()}\nSee `{usage}`.", error.exit_code)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    print(f"gazestate: {message}", file=sys.stderr)
+    sys.exit(status)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("gazestate"))
+        raise typer.Exit
+
+
+def _gazestate(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Workload and attention from an eye tracker, in real time. Try `gazestate demo`."""
