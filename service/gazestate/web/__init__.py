@@ -1,0 +1,1 @@
+"""The pages: dashboard, calibration, API reference and the browser client."""
