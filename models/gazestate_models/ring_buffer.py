@@ -1,0 +1,47 @@
+"""The newest samples, in memory that is allocated once."""
+
+import numpy as np
+
+from gazestate_drivers.samples import Block, PupilUnit
+
+
+class RingBuffer:
+    """Holds the last `capacity` samples. Their times must rise."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._t = np.empty(capacity)
+        self._gaze_deg = np.empty((capacity, 2, 2))
+        self._pupil = np.empty((capacity, 2))
+        self._written = 0
+        self.pupil_unit: PupilUnit = "mm"
+
+    def __len__(self) -> int:
+        return min(self._written, self._capacity)
+
+    def clear(self) -> None:
+        self._written = 0
+
+    def append(self, block: Block) -> None:
+        self.pupil_unit = block.pupil_unit
+        while len(block):
+            head = self._written % self._capacity
+            count = min(len(block), self._capacity - head)
+            self._t[head : head + count] = block.t[:count]
+            self._gaze_deg[head : head + count] = block.gaze_deg[:count]
+            self._pupil[head : head + count] = block.pupil[:count]
+            self._written += count
+            block = block[count:]
+
+    def between(self, start_t: float, end_t: float) -> Block:
+        """A copy of the samples with start_t <= t < end_t."""
+        head = self._written % self._capacity
+        older, newer = (
+            slice(*(first + self._t[first:last].searchsorted((start_t, end_t))))
+            for first, last in ((head, len(self)), (0, head))
+        )
+        t, gaze_deg, pupil = (
+            np.concatenate((column[older], column[newer]))
+            for column in (self._t, self._gaze_deg, self._pupil)
+        )
+        return Block(t, gaze_deg, pupil, self.pupil_unit)
