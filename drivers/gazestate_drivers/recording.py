@@ -1,5 +1,6 @@
 """What a reader makes of a file."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,3 +19,5 @@ class Recording:
     screen: Screen | None = None
     notes: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)  # of the engine that recorded it
+    # Rows that the latest `items()` left out, by cause.
+    dropped: Counter[str] = field(default_factory=Counter)

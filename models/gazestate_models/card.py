@@ -4,6 +4,7 @@ from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from gazestate_drivers.samples import PupilUnit
 from gazestate_models.settings import MAX_WINDOW_S
 
 FORMAT_VERSION: Final = 1
@@ -61,6 +62,7 @@ class Card(_Part):
     features: list[Feature] = []
     images: Images | None = None
     needs: list[Signal]
+    pupil_unit: PupilUnit | None = None  # set where features are in the tracker's unit
     training_data: list[TrainingData] = []
     results: list[Result] = []
     limits: list[str] = []

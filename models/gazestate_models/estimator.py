@@ -34,7 +34,11 @@ class Estimator:
         self._since_t = 0.0
 
     def reason(self, window: Window) -> Reason | None:
-        return reason(window, self.model.card.needs, self._names)
+        card = self.model.card
+        found = reason(window, card.needs, self._names)
+        if found is None and card.pupil_unit not in (None, window.samples.pupil_unit):
+            return "other_pupil_unit"
+        return found
 
     def abstain(self, t: float, reason: Reason) -> Estimate:
         self._steady.lapse(t)

@@ -9,6 +9,7 @@ Reason = Literal[
     "no_pupil",
     "no_gaze",
     "no_vergence",
+    "other_pupil_unit",
     "light_change",
     "rate_too_low",
     "model_error",
