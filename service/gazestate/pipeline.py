@@ -1,0 +1,59 @@
+"""The models and items that the options ask for, the same for `serve` and `analyze`."""
+
+from collections.abc import Container, Iterable, Iterator
+
+from gazestate.config import Config
+from gazestate_drivers.errors import GazestateError
+from gazestate_drivers.inputs import Item, ModelSwap
+from gazestate_models import features
+from gazestate_models.model_file import Model, default_models, load_model
+
+
+def by_state(models: Iterable[Model]) -> dict[str, Model]:
+    return {model.card.state: model for model in models}
+
+
+def chosen_models(config: Config) -> dict[str, Model]:
+    """The user's --model files, by state."""
+    chosen: dict[str, Model] = {}
+    for model in map(load_model, config.model):
+        if other := chosen.get(model.card.state):
+            raise GazestateError(
+                f"The models {other.card.name} and {model.card.name} both give "
+                f"{model.card.state}. Choose one."
+            )
+        chosen[model.card.state] = model
+    return chosen
+
+
+def with_defaults(chosen: dict[str, Model]) -> dict[str, Model]:
+    return by_state(default_models()) | chosen
+
+
+def profile_models(config: Config, name: str | None) -> list[Model]:
+    if name is None:
+        return []
+    from gazestate.calibration.profiles import load_profile
+
+    return load_profile(config.data_dir, name)
+
+
+def without_swaps(items: Iterable[Item], states: Container[str]) -> Iterator[Item]:
+    """A recording brings the models that were served, but the user's choice comes first."""
+    return (item for item in items if not (isinstance(item, ModelSwap) and item.state in states))
+
+
+def labels_of(model: Model) -> list[str]:
+    """The labels that a model's state can take: between `low` and `high` lies `medium`."""
+    labels = model.card.labels
+    return ["low", "medium", "high"] if labels == ["low", "high"] else labels
+
+
+def feature_sets(asked: Iterable[str]) -> tuple[str, ...]:
+    """Names of feature sets, each given alone or in a list with commas."""
+    names = {name.strip() for part in asked for name in part.split(",")}
+    if unknown := names - set(features.SETS):
+        raise GazestateError(
+            f"There is no feature set {min(unknown)!r}. Choose from: {', '.join(features.SETS)}."
+        )
+    return tuple(name for name in features.SETS if name in names)
