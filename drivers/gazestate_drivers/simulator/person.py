@@ -1,0 +1,141 @@
+"""A pair of eyes in front of a tracker. docs/simulator.md gives the grounds for each number."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gazestate_drivers.samples import LEFT, RIGHT, Block, Floats
+from gazestate_drivers.simulator.scenario import Condition, Scenario
+from gazestate_drivers.simulator.signals import Episodes, Response, Wobble
+
+
+class Habits(NamedTuple):
+    dwell_s: float  # median
+    dwell_spread: float  # of its logarithm
+    blinks_per_min: float
+    blink_s: float  # median
+    divergence_deg: float
+
+
+HABITS = {
+    "external": Habits(0.28, 0.6, 14, 0.18, 0.0),
+    "internal": Habits(0.75, 0.7, 28, 0.28, 0.5),
+}
+SCREEN_DEG = (48, 28)
+LOOKED_AT_DEG = np.array([14.0, 8.0])  # gaze stays this near the centre
+USUAL_CD_M2 = 100.0
+LID_CLOSING_S, LID_OPENING_S = 0.03, 0.06
+
+
+def adapted_pupil_mm(cd_m2: float, age_years: float, field_deg2: float) -> float:
+    """The steady pupil for light in both eyes (Watson and Yellott 2012, doi:10.1167/12.10.12)."""
+    drive = (cd_m2 * field_deg2 / 846) ** 0.41
+    standard_mm = 7.75 - 5.75 * drive / (drive + 2)
+    return float(standard_mm + (age_years - 28.58) * (0.021323 - 0.0095623 * standard_mm))
+
+
+class Person:
+    def __init__(self, scenario: Scenario, condition: Condition) -> None:
+        self._scenario = scenario
+        self._condition = condition
+        # A stream for each process keeps the result independent of how time is stepped.
+        traits, self._gaze_rng, self._blink_rng, self._dropout_rng, self._noise_rng = (
+            np.random.default_rng(scenario.seed).spawn(5)
+        )
+        self._eye_sizes = traits.lognormal(0, 0.08) * traits.lognormal(0, 0.02, 2)
+        self._calibration_error_deg = traits.normal(0, 0.15, (2, 2))
+        self._unrest = Wobble(traits, 0.03, 0.8)
+        self._drifts = [Wobble(traits, 0.2, 3) for _ in ("x", "y", "vergence")]
+        self._light_mm = Response(self._adapted_mm(), latency_s=0.25, rise_s=2.0, fall_s=0.4)
+        self._load = Response(condition.load, latency_s=0.4, rise_s=1.0, fall_s=2.0)
+        self._divergence_deg = Response(self._habits.divergence_deg, 0.2, rise_s=1.0, fall_s=0.3)
+        self._saccades = Episodes([-1, -0.9, 0, 0, 0, 0], self._next_saccade)
+        self._blinks = Episodes([-1, -0.5], self._next_blink)
+        self._dropouts = Episodes([-1, -0.5, 0, 0], self._next_dropout)
+
+    def change(self, now_s: float, condition: Condition) -> None:
+        self._condition = condition
+        self._light_mm.aim(now_s, self._adapted_mm())
+        self._load.aim(now_s, condition.load)
+        self._divergence_deg.aim(now_s, self._habits.divergence_deg)
+
+    def track(self, t: Floats) -> Block:
+        """What the tracker reports at these times, which must follow those of the last call."""
+        scenario = self._scenario
+        noise = self._noise_rng.standard_normal((len(t), 2, 3))
+        gaze_deg = self._gaze_deg(t) + scenario.gaze_noise_deg * noise[..., :2]
+        pupil_mm = self._pupil_mm(t) + scenario.pupil_noise_mm * noise[..., 2]
+
+        # Before a lid hides the pupil it covers its top: it looks smaller, and its centre lower.
+        start_s, end_s = self._blinks.at(t).T
+        closing, opening = (t - start_s) / LID_CLOSING_S, (end_s - t) / LID_OPENING_S
+        covered = np.clip(np.minimum(closing, opening), 0, 1)[:, None]
+        gaze_deg[..., 1] += 4 * covered**2
+        pupil_mm *= 1 - 0.4 * covered**2
+
+        dropout = self._dropouts.at(t)
+        lost = (t < dropout[:, 1])[:, None] & (dropout[:, 2:] > 0)
+        lost |= (covered == 1) | self._condition.absent
+        lost |= np.array([scenario.eyes == "right", scenario.eyes == "left"])
+        gaze_deg[lost] = pupil_mm[lost] = np.nan
+        if scenario.eyes == "averaged":
+            gaze_deg[:] = np.where(np.isnan(gaze_deg), gaze_deg[:, ::-1], gaze_deg).mean(1)[:, None]
+        return Block(t, gaze_deg, pupil_mm)
+
+    @property
+    def _habits(self) -> Habits:
+        return HABITS[self._condition.attention]
+
+    def _adapted_mm(self) -> float:
+        usual_mm, now_mm = (
+            adapted_pupil_mm(cd_m2, self._scenario.age_years, SCREEN_DEG[0] * SCREEN_DEG[1])
+            for cd_m2 in (USUAL_CD_M2, self._condition.luminance_cd_m2)
+        )
+        return float(np.clip(usual_mm * (now_mm / usual_mm) ** self._scenario.light_gain, 1.8, 8))
+
+    def _pupil_mm(self, t: Floats) -> Floats:
+        loaded = 1 + self._scenario.load_dilation * self._load.at(t)
+        restless = np.exp(self._scenario.pupil_unrest * self._unrest.at(t))
+        return np.outer(self._light_mm.at(t) * loaded * restless, self._eye_sizes)
+
+    def _gaze_deg(self, t: Floats) -> Floats:
+        saccade = self._saccades.at(t)
+        start_s, end_s, origin, target = *saccade.T[:2], saccade[:, 2:4], saccade[:, 4:]
+        phase = np.minimum((t - start_s) / (end_s - start_s), 1)
+        minimum_jerk = phase**3 * (10 - 15 * phase + 6 * phase**2)
+        landed_s = np.maximum(t - end_s, 0)
+        oscillation = 0.05 * np.exp(-landed_s / 0.01) * np.sin(2 * np.pi * landed_s / 0.025)
+        point = origin + (target - origin) * (minimum_jerk + oscillation)[:, None]
+        drift_x, drift_y, drift_vergence = (0.06 * drift.at(t) for drift in self._drifts)
+        point += np.column_stack([drift_x, drift_y])
+
+        gaze_deg = point[:, None] + self._calibration_error_deg
+        apart_deg = self._divergence_deg.at(t) + drift_vergence
+        gaze_deg[:, LEFT, 0] -= apart_deg / 2
+        gaze_deg[:, RIGHT, 0] += apart_deg / 2
+        return np.asarray(gaze_deg)
+
+    def _next_saccade(self, last: Floats) -> Sequence[float]:
+        """Start, end, origin and target."""
+        rng, habits, origin = self._gaze_rng, self._habits, last[4:]
+        dwell_s = np.clip(habits.dwell_s * rng.lognormal(0, habits.dwell_spread), 0.09, 4)
+        amplitude_deg = min(3.5 * rng.lognormal(0, 0.7), 20)
+        heading = rng.normal(size=2) * (1, 0.6) - origin / LOOKED_AT_DEG
+        target = origin + amplitude_deg * heading / np.hypot(*heading)
+        target = np.clip(target, -LOOKED_AT_DEG, LOOKED_AT_DEG)
+        main_sequence_s = 0.021 + 0.0022 * np.hypot(*(target - origin))
+        return [last[1] + dwell_s, last[1] + dwell_s + main_sequence_s, *origin, *target]
+
+    def _next_blink(self, last: Floats) -> Sequence[float]:
+        rng, habits = self._blink_rng, self._habits
+        start_s = last[1] + 0.2 + rng.gamma(3, (60 / habits.blinks_per_min - 0.5) / 3)
+        closed_s = habits.blink_s * rng.lognormal(0, 0.3)
+        return [start_s, start_s + LID_CLOSING_S + closed_s + LID_OPENING_S]
+
+    def _next_dropout(self, last: Floats) -> Sequence[float]:
+        """Start, end, and whether each eye is lost."""
+        rng, per_min = self._dropout_rng, self._scenario.dropouts_per_min
+        start_s = last[1] + (rng.exponential(60 / per_min) if per_min else np.inf)
+        eyes = [(1, 0), (0, 1), (1, 1)][rng.integers(3)]
+        return [start_s, start_s + rng.lognormal(np.log(0.03), 0.8), *eyes]
