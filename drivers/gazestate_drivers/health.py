@@ -1,0 +1,60 @@
+"""What is wrong with a device whose samples do arrive."""
+
+import numpy as np
+
+from gazestate_drivers.driver import Driver, Sample, to_blocks
+from gazestate_drivers.errors import SourceError
+from gazestate_drivers.samples import LEFT, MAX_RATE_HZ, RIGHT, Block
+
+AVERAGED_GAZE = "The device sends one averaged gaze for both eyes, so there is no vergence."
+
+_STRETCH_S = 0.5  # samples are judged this many seconds at a time
+_MISSING_S = 2.0  # longer than any blink
+_MOVING_DEG = 0.01
+
+
+class Health:
+    def __init__(self, driver: Driver) -> None:
+        self.fault: SourceError | None = None
+        self.refuses = False  # whether the samples must not be passed on
+        self._driver = driver
+        self._stretch: list[Sample] = []
+        self._no_eyes_s = 0.0
+        self._no_gaze_s = 0.0
+
+    def watch(self, samples: list[Sample]) -> None:
+        stretch = self._stretch
+        stretch += samples
+        if abs(stretch[-1].t - stretch[0].t) >= _STRETCH_S or len(stretch) > MAX_RATE_HZ:
+            self._stretch = []
+            self._judge(Block.join(to_blocks(stretch)))
+
+    def _judge(self, block: Block) -> None:
+        duration_s = float(np.minimum(np.abs(np.diff(block.t)), _STRETCH_S).sum())
+        has_gaze = np.isfinite(block.gaze_deg.sum(axis=2))
+        has_eyes = has_gaze.any() or np.isfinite(block.pupil).any()
+        self._no_eyes_s = 0.0 if has_eyes else self._no_eyes_s + duration_s
+        self._no_gaze_s = self._no_gaze_s + duration_s if has_eyes and not has_gaze.any() else 0.0
+
+        both = block.gaze_deg[has_gaze.all(axis=1)]
+        if len(both) and np.ptp(both[:, LEFT], axis=0).max() > _MOVING_DEG:
+            if np.array_equal(both[:, LEFT], both[:, RIGHT]):
+                self._driver.note(AVERAGED_GAZE)
+            elif AVERAGED_GAZE in self._driver.status.notes:
+                self._driver.status.notes.remove(AVERAGED_GAZE)
+
+        rate_hz = (len(block) - 1) / duration_s if duration_s else 0.0
+        self.refuses = rate_hz > 1.1 * MAX_RATE_HZ
+        self.fault = self._fault(rate_hz)
+
+    def _fault(self, rate_hz: float) -> SourceError | None:
+        if self.refuses:
+            cause = f"The device sends {rate_hz:.0f} Hz, and the limit is {MAX_RATE_HZ} Hz."
+            return SourceError("rate_too_high", cause, "Lower its sampling rate.")
+        if self._no_eyes_s >= _MISSING_S:
+            remedy = "Check the person's position, the eye image and the lighting."
+            return SourceError("no_eyes", "The tracker sees no eyes.", remedy)
+        if self._no_gaze_s >= _MISSING_S and self._driver.calibration_remedy:
+            cause = "The tracker sends pupils but no gaze."
+            return SourceError("not_calibrated", cause, self._driver.calibration_remedy)
+        return None

@@ -1,0 +1,1 @@
+"""Gaze streams on Lab Streaming Layer."""

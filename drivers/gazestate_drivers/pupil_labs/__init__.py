@@ -1,0 +1,1 @@
+"""Pupil Core, Neon and Pupil Invisible."""
