@@ -8,16 +8,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from gazestate_models.card import Images
+    from gazestate_models.card import Images, Signal
     from gazestate_models.window import Window
 
 SETS: Final = ("state", "marshall", "summary", "pupil")
+IMAGE_NAMES: Final = tuple(
+    f"{field} {eye} {axis}"
+    for field in ("MTF", "GASF", "GADF")
+    for eye in ("left", "right")
+    for axis in "xy"
+)
 
 
 @cache
 def names(set_name: str) -> tuple[str, ...]:
     """A set's features, as SET.feature."""
     return tuple(f"{set_name}.{name}" for name in import_module(f"{__name__}.{set_name}").NAMES)
+
+
+def needs(name: str) -> tuple["Signal", ...]:
+    """The signals that SET.feature is computed from."""
+    set_name, _, feature = name.partition(".")
+    return tuple(import_module(f"{__name__}.{set_name}").needs(feature))
 
 
 def compute(window: "Window", set_name: str) -> dict[str, float]:
