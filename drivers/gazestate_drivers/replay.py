@@ -52,6 +52,7 @@ class Replay:
         self.status = SourceStatus(
             str(recording.path), recording.format, screen=recording.screen, notes=[*recording.notes]
         )
+        self.recording = recording
         self._speed = speed
         self._patience_s = min(HURRIED_LAG_S, LARGEST_READ_S / speed) if speed > 1 else math.inf
         self._clock = clock
@@ -91,6 +92,7 @@ class Replay:
         items: list[Item] = []
         while (now_t := self.time_at(wall_s)) is not None and (item := self._take(now_t)):
             items.append(item)
+        self.status.dropped = self.recording.dropped.total()
         if now_t is not None:
             self.status.connected = bool(self._queue) and now_t - self._sample_t <= GAP_S
             if not self.status.connected:

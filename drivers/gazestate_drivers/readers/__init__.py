@@ -1,4 +1,4 @@
-"""Recordings of any known format, recognised by their content."""
+"""Recordings of any known format. `FILE#NAME` chooses among several people or streams in one."""
 
 import logging
 from collections import Counter
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Item
+from gazestate_drivers.readers.formats import recognise
 from gazestate_drivers.readers.rows import Contents, Request, Rows
 from gazestate_drivers.readers.timeline import as_items, in_order
 from gazestate_drivers.recording import Recording
@@ -16,32 +17,48 @@ from gazestate_drivers.recording import Recording
 if TYPE_CHECKING:
     import polars as pl
 
-SUFFIXES = {".parquet", ".csv", ".tsv", ".txt", ".asc", ".xdf"}
 log = logging.getLogger(__name__)
+
 NO_HINTS = ScreenHints()
+SUFFIXES = {".parquet", ".csv", ".tsv", ".txt", ".asc", ".xdf"}
+DEVICE_FILES = ("pupil.pldata", "gaze.pldata", "pupil_positions.csv", "3d_eye_states.csv")
 
 
 def read_recording(path: str | Path, screen: ScreenHints = NO_HINTS) -> Recording:
-    """Open a file or folder; `FILE#NAME` chooses among several people or streams in it.
+    """Open a file or a device's folder.
 
     What is wrong with its beginning is raised here, and what is wrong further on by `items`.
     """
-    request = Request(Path(path), screen)
+    request = Request.of(path, screen)
     with _explained(request):
-        contents = _contents(request)
+        contents = recognise(request)
+    dropped: Counter[str] = Counter()
 
     def items() -> Iterator[Item]:
-        return as_items(_rows(contents, request))
+        dropped.clear()
+        with _explained(request):
+            yield from contents.items() if contents.items else as_items(rows())
 
-    next(items())
-    return Recording(request.path, contents.format, items, contents.screen, contents.notes)
+    def rows() -> Iterator[Rows]:
+        return _ordered(contents, request, dropped)
+
+    next(items(), None)
+    return Recording(
+        request.path,
+        contents.format,
+        items,
+        contents.screen,
+        contents.notes,
+        contents.settings,
+        dropped,
+    )
 
 
 def read_rows(path: str | Path, screen: ScreenHints = NO_HINTS) -> Iterator[Rows]:
     """The samples of `read_recording`, each with its other columns, such as labels and trial."""
-    request = Request(Path(path), screen, columns=True)
+    request = Request.of(path, screen, columns=True)
     with _explained(request):
-        return _rows(_contents(request), request)
+        yield from _ordered(recognise(request), request, Counter())
 
 
 def read_text_columns(path: str | Path, names: Sequence[str]) -> "pl.DataFrame":
@@ -63,7 +80,7 @@ def read_text_columns(path: str | Path, names: Sequence[str]) -> "pl.DataFrame":
 
 def find_recordings(path: Path) -> list[Path]:
     """The recordings in a folder and below it. A file, or a device's own folder, is one."""
-    if not path.is_dir() or _is_device_folder(path):
+    if not path.is_dir() or any((path / name).exists() for name in DEVICE_FILES):
         return [path]
     return [
         found
@@ -73,31 +90,8 @@ def find_recordings(path: Path) -> list[Path]:
     ]
 
 
-def _is_device_folder(path: Path) -> bool:
-    return any((path / name).exists() for name in ("pupil.pldata", "gaze.csv"))
-
-
-def _rows(contents: Contents, request: Request) -> Iterator[Rows]:
-    with _explained(request):
-        yield from in_order(contents.rows(), request, Counter())
-
-
-def _contents(request: Request) -> Contents:
-    from gazestate_drivers.readers import smi, table
-    from gazestate_drivers.readers.sheet import Sheet, first_lines
-
-    with request.path.open("rb") as file:
-        if file.read(4) == b"PAR1":
-            return table.read(Sheet.parquet(request))
-    lines = first_lines(request)
-    for is_header, read in (
-        (table.is_header, table.read),
-        (smi.is_classic_header, smi.read_classic),
-        (smi.is_flat_header, smi.read_flat),
-    ):
-        if sheet := Sheet.find(request, lines, is_header):
-            return read(sheet)
-    request.refuse("its format is not known.")
+def _ordered(contents: Contents, request: Request, dropped: Counter[str]) -> Iterator[Rows]:
+    return contents.rows() if contents.items else in_order(contents.rows(), request, dropped)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What each format's reader hands over, before time is checked and put in order."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from gazestate_drivers.errors import RecordingError
 from gazestate_drivers.geometry import Screen, ScreenHints
-from gazestate_drivers.inputs import Marker
+from gazestate_drivers.inputs import Item, Marker
 from gazestate_drivers.samples import Block, Floats, Mask
 
 
@@ -22,6 +23,13 @@ class Request:
     screen: ScreenHints = field(default_factory=ScreenHints)
     choice: str | None = None  # the person or stream, where the file holds several
     columns: bool = False  # whether labels and the like are wanted
+
+    @classmethod
+    def of(cls, given: str | Path, screen: ScreenHints, columns: bool = False) -> Self:
+        file, _, choice = str(given).rpartition("#")
+        if file and not os.path.exists(given) and os.path.exists(file):  # noqa: PTH110
+            return cls(Path(file), screen, choice, columns)
+        return cls(Path(given), screen, None, columns)
 
     def refuse(self, why: str) -> NoReturn:
         raise RecordingError(f"{self.path}: {why}")
@@ -58,6 +66,9 @@ class Contents:
     rows: Callable[[], Iterator[Rows]]  # in the file's own order
     screen: Screen | None = None
     notes: tuple[str, ...] = ()
+    # Only for our own recordings, which go to the engine as it got them the first time.
+    items: Callable[[], Iterator[Item]] | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
 
 def without_zeros(xy_px: Floats) -> Floats:
