@@ -1,0 +1,152 @@
+"""The HTTP routes. Those that take the station's lock are plain functions, run in a thread."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Response
+
+from gazestate import schemas
+from gazestate.api.dependencies import StationDep
+from gazestate.station import Station
+from gazestate_drivers.simulator import Simulator
+from gazestate_models.card import Card
+
+router = APIRouter(prefix="/v1")
+
+
+@router.get("/status", tags=["read"])
+async def get_status(station: StationDep) -> schemas.Status:
+    """The source, the signal, the models, the reference and what went wrong."""
+    return station.status()
+
+
+@router.get(
+    "/state", tags=["read"], response_model=schemas.State, response_model_exclude_unset=True
+)
+async def get_state(station: StationDep) -> Mapping[str, Any]:
+    """The newest state."""
+    return station.outlet.state
+
+
+@router.get("/history", tags=["read"], response_model=list[schemas.State])
+def get_history(
+    station: StationDep, seconds: Annotated[float | None, Query(gt=0)] = None
+) -> Response:
+    """This session's last states, oldest first: 2400 at most."""
+    return _json_list(station.outlet.states(seconds))
+
+
+@router.get("/models", tags=["read"])
+async def get_models(station: StationDep) -> dict[str, Card]:
+    """The served models' cards, by state."""
+    return {state: model.card for state, model in station.models.items()}
+
+
+@router.get("/schema", tags=["read"])
+def get_schemas() -> dict[str, dict[str, Any]]:
+    """A JSON Schema for each type of message on /v1/stream."""
+    return schemas.json_schemas()
+
+
+@router.get("/clock", tags=["events"])
+async def get_clock(station: StationDep) -> schemas.Time:
+    """The daemon's clock, for working out a marker's `offset`."""
+    return schemas.Time(unix=station.pump.clock.unix())
+
+
+@router.get("/markers", tags=["events"], response_model=list[schemas.Marker])
+def get_markers(station: StationDep) -> Response:
+    """This session's last markers, in the order of arrival: 1000 at most."""
+    return _json_list(station.outlet.markers())
+
+
+@router.post("/markers", tags=["events"])
+def add_marker(station: StationDep, marker: schemas.MarkerRequest) -> schemas.Marker:
+    """Place an application's event on the tracker's clock."""
+    return schemas.Marker(type="marker", t=station.mark(marker.text, marker.unix), text=marker.text)
+
+
+@router.post("/context", tags=["events"])
+def report_luminance(station: StationDep, context: schemas.ContextRequest) -> schemas.Light:
+    """Report the screen's luminance, so that its effect on the pupil is not taken for load."""
+    return schemas.Light(luminance_cd_m2=station.report_luminance(context))
+
+
+@router.post("/reference", tags=["control"], response_model=schemas.Reference)
+def set_reference(
+    station: StationDep, request: schemas.ReferenceRequest | None = None
+) -> Mapping[str, Any]:
+    """Start the reference afresh, or take the calm stretch just past as a fixed one."""
+    if request and request.kind == "fixed":
+        return station.fix_reference(request.calm_s)
+    return station.reset_reference()
+
+
+@router.post("/session", tags=["control"])
+def begin_session(
+    station: StationDep, request: schemas.SessionRequest | None = None
+) -> schemas.Status:
+    """Start a new participant, with nothing carried over and a recording of their own."""
+    request = request or schemas.SessionRequest()
+    station.begin_session(request.name, request.profile)
+    return station.status()
+
+
+@router.delete("/session", tags=["control"])
+def end_session(station: StationDep) -> schemas.Status:
+    """Close the participant's recording and forget them."""
+    station.end_session()
+    return station.status()
+
+
+@router.post("/recording", tags=["control"], response_model=schemas.Recording)
+def start_recording(
+    station: StationDep, request: schemas.RecordingRequest | None = None
+) -> Mapping[str, Any]:
+    """Begin a new file in the --record folder, or else in the data folder."""
+    station.start_recording(request.name if request else None)
+    return station.recording
+
+
+@router.delete("/recording", tags=["control"], response_model=schemas.Recording)
+def stop_recording(station: StationDep) -> Mapping[str, Any]:
+    station.stop_recording()
+    return station.recording
+
+
+@router.post("/force", tags=["testing"])
+def force_label(station: StationDep, request: schemas.ForceRequest) -> dict[str, str]:
+    """Serve this label, flagged, whatever the eyes say. The recording keeps the true estimate."""
+    station.force(request.state, request.label, request.duration_s)
+    return station.outlet.forcing.labels
+
+
+@router.delete("/force", tags=["testing"])
+def release_label(station: StationDep, state: str | None = None) -> dict[str, str]:
+    """Stop forcing one state, or all."""
+    station.release(state)
+    return station.outlet.forcing.labels
+
+
+@router.get("/simulator", tags=["testing"])
+def get_simulated_person(station: StationDep) -> schemas.SimulatedPerson:
+    return schemas.SimulatedPerson(**_simulator(station).condition.model_dump())
+
+
+@router.patch("/simulator", tags=["testing"])
+def change_simulated_person(
+    station: StationDep, changes: schemas.SimulatedPerson
+) -> schemas.SimulatedPerson:
+    """Set any of these, over the scenario."""
+    _simulator(station).control(**changes.model_dump(exclude_none=True))
+    return get_simulated_person(station)
+
+
+def _simulator(station: Station) -> Simulator:
+    if not isinstance(station.source, Simulator):
+        raise HTTPException(404, "The source is not the simulator. Run `gazestate demo`.")
+    return station.source
+
+
+def _json_list(texts: Iterable[str]) -> Response:
+    return Response(f"[{','.join(texts)}]", media_type="application/json")

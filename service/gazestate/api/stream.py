@@ -1,0 +1,110 @@
+"""The WebSocket: messages out by topic; markers, luminance and clock readings in."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from gazestate import pipeline, schemas
+from gazestate.api.access import refuse
+from gazestate.api.dependencies import StationDep
+from gazestate.api.problems import explain
+from gazestate.hub import MAX_SUBSCRIBERS, TOPICS, Subscriber, encode
+from gazestate.station import Station
+from gazestate_drivers.errors import GazestateError
+from gazestate_models import features
+
+PROTOCOL = "gazestate"
+MESSAGES_PER_S = 200
+BURST_S = 5.0  # a quiet client may send this long's allowance at once
+
+router = APIRouter()
+
+
+@router.websocket("/v1/stream")
+async def stream(socket: WebSocket, station: StationDep) -> None:
+    hub = station.hub
+
+    async def decline(status: int, detail: str) -> None:
+        await refuse(socket.scope, socket.receive, socket.send, status, detail, hub.counts)
+
+    try:
+        topics, sets = _wishes(socket)
+    except GazestateError as error:
+        return await decline(422, str(error))
+    if len(hub) >= MAX_SUBSCRIBERS:
+        return await decline(503, f"The limit of {MAX_SUBSCRIBERS} subscribers is reached.")
+
+    with hub.subscribe(topics, sets) as subscriber:
+        if "status" in topics:
+            subscriber.put(station.status().model_dump_json(), time.perf_counter())
+        if "state" in topics:
+            subscriber.put(hub.state, time.perf_counter())
+        # A browser that offered subprotocols hangs up unless one is chosen.
+        offered = socket.scope["subprotocols"]
+        await socket.accept(PROTOCOL if PROTOCOL in offered else next(iter(offered), None))
+        sender = asyncio.create_task(_send(socket, subscriber))
+        try:
+            await _listen(socket, subscriber, station, sender)
+        finally:
+            sender.cancel()
+
+
+def _wishes(socket: WebSocket) -> tuple[set[str], tuple[str, ...]]:
+    """The topics, and the feature sets among them."""
+    asked = socket.query_params.getlist("topics") or ["state,change,status"]
+    topics = {name.strip() for name in ",".join(asked).split(",")} - {""}
+    if not topics <= set(TOPICS):
+        raise GazestateError(
+            f"There is no topic {min(topics - set(TOPICS))[:50]!r}. Choose from: {', '.join(TOPICS)}."
+        )
+    sets = pipeline.feature_sets(socket.query_params.getlist("sets") or features.SETS)
+    return topics, sets if "features" in topics else ()
+
+
+async def _send(socket: WebSocket, subscriber: Subscriber) -> None:
+    # RuntimeError: the server closed the connection itself, such as for an unanswered ping.
+    with suppress(WebSocketDisconnect, RuntimeError):
+        while True:
+            await socket.send_text(await subscriber.get())
+
+
+async def _listen(
+    socket: WebSocket, subscriber: Subscriber, station: Station, sender: asyncio.Task[None]
+) -> None:
+    """Runs until the last message is read, so a marker sent just before hanging up counts."""
+    paid_until_s = 0.0
+    while (event := await socket.receive())["type"] == "websocket.receive":
+        if answer := await _answer(event.get("text") or event.get("bytes") or "", station):
+            subscriber.put(encode(answer).text, time.perf_counter())
+        now_s = time.perf_counter()
+        paid_until_s = max(paid_until_s, now_s - BURST_S) + 1 / MESSAGES_PER_S
+        if paid_until_s > now_s:
+            if sender.done():
+                return
+            station.hub.counts["throttled_messages"] += 1
+        await asyncio.sleep(max(paid_until_s - now_s, 0))
+
+
+async def _answer(text: str | bytes, station: Station) -> Mapping[str, Any] | None:
+    arrived_unix = station.pump.clock.unix()
+    try:
+        match schemas.INCOMING.validate_json(text):
+            case schemas.ClockRequest(client=client):
+                return {"type": "clock", "client": client, "unix": arrived_unix}
+            case schemas.MarkerRequest(text=note, unix=unix):
+                await run_in_threadpool(station.mark, note, arrived_unix if unix is None else unix)
+            case schemas.ContextRequest() as context:
+                await run_in_threadpool(station.report_luminance, context)
+        return None
+    except ValidationError as error:
+        detail = explain(error.errors())
+    except GazestateError as error:
+        detail = str(error)
+    station.hub.counts["refused_messages"] += 1
+    return {"type": "error", "detail": detail}
