@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
+from queue import Empty, SimpleQueue
 from types import ModuleType
 from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -24,6 +25,7 @@ from gazestate_drivers.source import SourceStatus
 Point = tuple[float, float]
 NOWHERE: Point = (math.nan, math.nan)
 MAX_TIME_S = 1e11  # no device's clock reads more, and beyond it a float loses the samples' steps
+MAX_POLL = 4096  # packets; a flood must not keep a poll from returning
 
 # Anything that a device says about one instant. The first element is its time in seconds.
 Reading = tuple[Any, ...]
@@ -58,6 +60,15 @@ def screen_deg(screen: Screen, x: float, y: float, distance_mm: float) -> Point:
         math.degrees(math.atan2((x - 0.5) * width_mm, distance_mm)),
         math.degrees(math.atan2((y - 0.5) * height_mm, distance_mm)),
     )
+
+
+def drain(queue: SimpleQueue[Reading], timeout_s: float) -> list[Reading]:
+    """`Driver.poll` for libraries that deliver on a thread of their own."""
+    try:
+        first = queue.get(timeout=timeout_s)
+    except Empty:
+        return []
+    return [first, *(queue.get() for _ in range(queue.qsize()))]
 
 
 def load_library(name: str, remedy: str) -> ModuleType:
@@ -99,6 +110,12 @@ class Address:
         if not (text.isdecimal() and 0 < int(text) < 65536):
             raise GazestateError(f"In {self.spec}, {name} must be a port from 1 to 65535.")
         return int(text)
+
+    def flag(self, name: str) -> bool:
+        text = self.options.get(name, "0").lower()
+        if text not in ("", "1", "true", "0", "false"):
+            raise GazestateError(f"In {self.spec}, {name} must be 1 or 0.")
+        return text not in ("0", "false")
 
     def allow_options(self, *names: str) -> None:
         if unknown := sorted(set(self.options) - set(names)):

@@ -10,6 +10,8 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+import msgpack
+
 from gazestate_drivers.driver import MAX_TIME_S, NOWHERE, Point, Sample, screen_deg
 from gazestate_drivers.geometry import Screen
 from gazestate_drivers.pupil_labs.scene import CORE
@@ -64,6 +66,15 @@ def scene_deg(norm_pos: Iterable[float], point_3d: Iterable[float] | None = None
         return math.degrees(math.atan2(x, z)), math.degrees(math.atan2(y, math.hypot(x, z)))
     across, up = map(float, norm_pos)
     return CORE.to_deg(across, 1 - up)
+
+
+def read_message(topic: bytes, packed: bytes, surface: Screen | None = None) -> list[CoreReading]:
+    """The two frames of a network message. ValueError if malformed."""
+    try:
+        datum = msgpack.unpackb(packed, strict_map_key=False)  # before 3.0, eyes are integer keys
+        return read_datum({"topic": topic.decode()} | datum, surface)
+    except TypeError as error:
+        raise ValueError(f"malformed message: {error!r}") from error
 
 
 def read_datum(datum: Mapping[str, Any], surface: Screen | None = None) -> list[CoreReading]:

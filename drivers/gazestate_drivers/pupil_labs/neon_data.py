@@ -11,6 +11,7 @@ from gazestate_drivers.pupil_labs.scene import SceneCamera
 
 GAZE = struct.Struct("!ffB")  # x, y and worn begin every payload; floats follow
 WORN = 255
+EYE_STATE_BYTES = 65  # this payload and the longer ones have pupils
 NO_BLINKS = "This stream does not show blinks, so gaze during a blink is taken as it comes."
 
 # By the payload's length: where the eye state, eyelids and per-eye gaze start among the floats.
@@ -23,8 +24,8 @@ _PARTS = {
     105: (0, 14, 20),
 }
 _TWO_GAZES = 17  # bytes: the left eye's gaze in the place of both, then the right eye's
-_BLINK = struct.Struct("!iqq")
-_BLINK_TYPE = 4
+BLINK = struct.Struct("!iqq")
+BLINK_TYPE = 4
 
 
 class NeonReading(NamedTuple):
@@ -58,10 +59,10 @@ def read_gaze(payload: bytes, t: float, camera: SceneCamera) -> NeonReading:
 
 def read_blink(payload: bytes) -> tuple[float, float] | None:
     """The start and end of a blink; None for every other eye event."""
-    if len(payload) < _BLINK.size:
+    if len(payload) < BLINK.size:
         return None
-    kind, start_ns, end_ns = _BLINK.unpack_from(payload)
-    return (start_ns / 1e9, end_ns / 1e9) if kind == _BLINK_TYPE else None
+    kind, start_ns, end_ns = BLINK.unpack_from(payload)
+    return (start_ns / 1e9, end_ns / 1e9) if kind == BLINK_TYPE else None
 
 
 class _Usual:

@@ -94,7 +94,10 @@ class LineParser:
             self.layout, self._tick_s, self._recent = layout, layout.tick_s, []
         due = [line] if layout.tick_s else self._tell_time_unit(line)
         tick_s = self._tick_s or 0.0
-        return [self._converter.sample(ticks * tick_s, *rest) for ticks, *rest in due]  # type: ignore[arg-type]
+        return [
+            self._converter.sample(ticks * tick_s, left, right, unit)
+            for ticks, left, right, unit in due
+        ]
 
     def _tell_time_unit(self, line: _Line) -> list[_Line]:
         recent = self._recent = [*self._recent[-_STEPS_TO_TELL:], line]

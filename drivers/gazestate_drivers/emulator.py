@@ -1,0 +1,66 @@
+"""What the stand-in devices share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+import numpy as np
+
+from gazestate_drivers.errors import GazestateError
+from gazestate_drivers.geometry import Screen, ScreenHints
+from gazestate_drivers.samples import Block, Floats
+
+HOST = "127.0.0.1"
+SCREEN = Screen.resolve(ScreenHints())  # the one that a driver assumes when told nothing
+POLL_S = 0.05  # how soon a serving thread notices that it should end
+
+_TYPICAL_PUPIL_MM = 3.5
+
+
+class Emulator(ABC):
+    """A device on loopback. It answers on threads of its own and sends what it is given."""
+
+    source: str  # the SOURCE that reaches it
+    _mm_per_unit: float | None = None
+
+    @property
+    @abstractmethod
+    def has_listener(self) -> bool: ...
+
+    @abstractmethod
+    def send(self, block: Block) -> None:
+        """Send at once, with the block's own times as the device's clock."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _pupil_mm(self, block: Block) -> Floats:
+        """Other units are scaled once to a typical size, which keeps every relative change."""
+        if block.pupil_unit == "mm" or np.isnan(block.pupil).all():
+            return block.pupil
+        if self._mm_per_unit is None:
+            self._mm_per_unit = _TYPICAL_PUPIL_MM / float(np.nanmedian(block.pupil))
+        return block.pupil * self._mm_per_unit
+
+
+def mean_gaze_deg(block: Block) -> Floats:
+    """(n, axis): the mean of the eyes that have gaze."""
+    left, right = block.gaze_deg.swapaxes(0, 1)
+    return np.asarray((np.fmin(left, right) + np.fmax(left, right)) / 2)
+
+
+@contextmanager
+def claiming(port: int, failure: type[Exception] = OSError) -> Iterator[None]:
+    try:
+        yield
+    except failure as error:
+        raise GazestateError(
+            f"Cannot listen on port {port} ({error}). Choose another with --port."
+        ) from error

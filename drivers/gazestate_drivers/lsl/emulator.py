@@ -1,0 +1,42 @@
+"""A gaze stream on LSL, described by XDF meta-data."""
+
+import numpy as np
+
+from gazestate_drivers.emulator import SCREEN, Emulator
+from gazestate_drivers.lsl.library import load_pylsl
+from gazestate_drivers.samples import EYES, Block
+
+NAME = "gazestate-emulator"
+
+_KINDS = (("ScreenX", "pixels"), ("ScreenY", "pixels"), ("Diameter", "millimeters"))
+
+
+class LslEmulator(Emulator):
+    def __init__(self, name: str = NAME) -> None:
+        self._lsl = lsl = load_pylsl()
+        info = lsl.StreamInfo(name, "Gaze", 6, lsl.IRREGULAR_RATE, lsl.cf_double64, name)
+        channels = info.desc().append_child("channels")
+        for eye in EYES:
+            for kind, unit in _KINDS:
+                channel = channels.append_child("channel")
+                fields = {"label": f"{kind}_{eye}", "eye": eye, "type": kind, "unit": unit}
+                for key, text in fields.items():
+                    channel.append_child_value(key, text)
+        self._outlet = lsl.StreamOutlet(info)
+        self._offset_s: float | None = None
+        self.source = f"lsl://{name}"
+
+    @property
+    def has_listener(self) -> bool:
+        return bool(self._outlet.have_consumers())
+
+    def send(self, block: Block) -> None:
+        """Times start at LSL's own clock, so that other streams line up with this one."""
+        if self._offset_s is None:
+            self._offset_s = self._lsl.local_clock() - float(block.t[0])
+        rows = np.dstack([SCREEN.to_px(block.gaze_deg), self._pupil_mm(block)]).reshape(-1, 6)
+        for t, row in zip((block.t + self._offset_s).tolist(), rows.tolist(), strict=True):
+            self._outlet.push_sample(row, t)
+
+    def close(self) -> None:
+        self._outlet = None  # pylsl closes it with its last reference

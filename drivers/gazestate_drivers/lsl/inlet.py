@@ -1,0 +1,114 @@
+"""Any gaze stream on Lab Streaming Layer."""
+
+from typing import Any
+
+from gazestate_drivers.driver import MAX_POLL, MAX_TIME_S, Address, Driver, Reading, Sample
+from gazestate_drivers.errors import GazestateError, SourceError
+from gazestate_drivers.geometry import ScreenHints
+from gazestate_drivers.lsl.channels import ROLE, channels_from_xml
+from gazestate_drivers.lsl.decoders import Decoder, choose_decoder
+from gazestate_drivers.lsl.library import load_pylsl
+
+GAZE_TYPES = ("gaze", "et")
+
+_SEARCH_S = 1.0
+_ANSWER_S = 2.0
+_BACKLOG_S = 60
+
+
+class LslDriver(Driver):
+    def __init__(self, address: Address, screen: ScreenHints) -> None:
+        super().__init__(address, screen)
+        self._name = address.place
+        self._host = address.options.get("host", "")
+        self._map = {role: text for role, text in address.options.items() if role != "host"}
+        for role in self._map:
+            if not ROLE.fullmatch(role):
+                raise GazestateError(
+                    f"lsl:// has no option {role!r}. It takes host, and channel roles such as "
+                    "left_x_px, right_y_norm, both_x_deg, left_pupil_mm or right_pupil_area."
+                )
+        self._screen = screen
+        self._lsl: Any = None
+        self._inlet: Any = None
+        self._decoder: Decoder
+        self.status.device = "LSL stream"
+
+    def connect(self) -> None:
+        self.close()
+        lsl = self._lsl = load_pylsl()
+        stream = self._choose(lsl.resolve_streams(_SEARCH_S))
+        if stream.channel_format() == lsl.cf_string:
+            cause = f"The stream {stream.name()!r} holds text."
+            raise SourceError("unknown_format", cause, "Name a gaze stream.")
+        try:
+            # The link, not liblsl, finds the stream again, and its channels may then differ.
+            inlet = lsl.StreamInlet(stream, max_buflen=_BACKLOG_S, recover=False)
+            channels = channels_from_xml(inlet.info(_ANSWER_S).as_xml(), stream.channel_count())
+            decoder = choose_decoder(stream.name(), channels, self._screen, self.status, self._map)
+            inlet.open_stream(_ANSWER_S)
+        except (lsl.util.TimeoutError, lsl.util.LostError) as error:
+            cause = f"The stream {stream.name()!r} on {stream.hostname()} is visible but closed."
+            remedy = "Let its program's TCP ports through that computer's firewall."
+            raise SourceError("no_answer", cause, remedy) from error
+        self._inlet, self._decoder = inlet, decoder
+        self.reorder_delay_s = decoder.reorder_delay_s
+        self.calibration_remedy = Driver.calibration_remedy if decoder.has_gaze else None
+        # When this tracker goes away, a neighbour's must not take its place.
+        self._name, self._host = stream.name(), stream.hostname()
+
+    def poll(self, timeout_s: float) -> list[Reading]:
+        readings: list[Reading] = []
+        for _ in range(MAX_POLL):
+            try:
+                row, t = self._inlet.pull_sample(timeout_s)  # a chunk would wait until it is full
+            except self._lsl.util.LostError as error:
+                if readings:
+                    break
+                cause = f"The stream {self._name!r} has closed."
+                raise SourceError("silent", cause, "Start its program again.") from error
+            if row is None:
+                break
+            timeout_s = 0.0
+            if abs(t) < MAX_TIME_S:
+                readings += self._decoder.read(t, row)
+            else:
+                self.status.dropped += 1
+        return readings
+
+    def assemble(self, readings: list[Any]) -> list[Sample]:
+        return self._decoder.assemble(readings)
+
+    def explain_silence(self) -> SourceError:
+        cause = f"The stream {self._name!r} is there but sends no samples."
+        return SourceError("no_samples", cause, "Start the tracker in the program that offers it.")
+
+    def close(self) -> None:
+        self._inlet = None  # pylsl closes it with its last reference
+
+    def _choose(self, streams: list[Any]) -> Any:
+        found = [stream for stream in streams if self._is_wanted(stream)]
+        # Pupil Capture offers its pupils once more, without the gaze.
+        found = [each for each in found if "pupillometry_only" not in each.name()] or found
+        if len(found) == 1:
+            return found[0]
+        if found:
+            cause = f"Several streams fit: {_listed(found)}."
+            raise SourceError("ambiguous", cause, "Choose one as in lsl://NAME?host=HOST.")
+        wanted = f"stream {self._name!r}" if self._name else "gaze stream"
+        raise SourceError(
+            "no_answer",
+            f"No {wanted} answers on LSL (visible: {_listed(streams) or 'none'}).",
+            "Start its program. Across computers, open the firewall or set LSL's KnownPeers.",
+        )
+
+    def _is_wanted(self, stream: Any) -> bool:
+        if self._host and stream.hostname().lower() != self._host.lower():
+            return False
+        if self._name:
+            return bool(stream.name().lower() == self._name.lower())
+        return stream.type().lower() in GAZE_TYPES
+
+
+def _listed(streams: list[Any]) -> str:
+    return ", ".join(sorted(f"{stream.name()!r} on {stream.hostname()}" for stream in streams))
