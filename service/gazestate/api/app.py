@@ -11,6 +11,7 @@ from starlette.types import ASGIApp
 from gazestate.api import problems, routes, stream
 from gazestate.api.access import Guard
 from gazestate.api.dependencies import StationDep
+from gazestate.calibration.routes import router as calibration
 from gazestate.station import Station
 from gazestate.web.routes import router as pages
 
@@ -59,6 +60,7 @@ def create_app(station: Station, token: str | None) -> ASGIApp:
     problems.add_handlers(app)
     app.include_router(stream.router)
     app.include_router(routes.router)
+    app.include_router(calibration)
     app.include_router(operations)
     app.include_router(pages)
     return Guard(app, station.config, token, station.hub.counts)

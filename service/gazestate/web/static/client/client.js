@@ -49,7 +49,9 @@ export class Client {
     this.#timers.clock = setInterval(() => this.#syncClock(), CLOCK_EVERY_MS);
     if (root && luminance) {
       this.#timers.luminance = setInterval(() => {
-        if (!document.hidden) this.reportLuminance(pageLuminance());
+        // A simulated person does not look at this page, so its light would be wrongly allowed for.
+        const seen = !document.hidden && this.status?.source.simulated === false;
+        if (seen) this.reportLuminance(pageLuminance());
       }, LUMINANCE_EVERY_MS);
     }
   }

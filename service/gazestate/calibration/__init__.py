@@ -1,0 +1,1 @@
+"""Personal models: capturing a calibration, training on it, and keeping the result."""

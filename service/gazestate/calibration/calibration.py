@@ -1,0 +1,92 @@
+"""One calibration, from capture through training to a saved profile."""
+
+import secrets
+import threading
+
+from gazestate.calibration import profiles
+from gazestate.calibration.capture import Capture
+from gazestate.calibration.schemas import CalibrationStatus, Comparison, Stage, StartRequest
+from gazestate.calibration.trainer import Job, Trainer
+from gazestate.station import Station
+from gazestate_drivers.errors import GazestateError
+from gazestate_models.model_file import Model
+
+
+class Calibration:
+    """Writes nothing to a profile before `save`, so an abandoned one costs nothing."""
+
+    def __init__(self, station: Station, request: StartRequest) -> None:
+        self.id = secrets.token_hex(8)
+        self._station, self._request = station, request
+        self._session = station.session.number
+        self._stage: Stage = "capturing"
+        self._error: str | None = None
+        self._outcome: tuple[bytes, Comparison] | None = None
+        self._trainer: Trainer | None = None
+
+        self._owns_recording = request.record and not station.recording["active"]
+        if self._owns_recording:
+            station.start_recording(f"{request.profile}-{request.state}")
+        self._recording = station.recording["path"] if station.recording["active"] else None
+        self._capture = Capture()
+        station.add_tap(self._capture.add)
+
+    def status(self) -> CalibrationStatus:
+        error = self._error or self._capture.spoilt
+        return CalibrationStatus(
+            id=self.id,
+            state=self._request.state,
+            profile=self._request.profile,
+            stage="failed" if error else self._stage,
+            recording=self._recording,
+            comparison=self._outcome[1] if self._outcome else None,
+            error=error,
+        )
+
+    def train(self) -> None:
+        """End the capture, and return while a process trains on it."""
+        if self._stage != "capturing" and not self._error:
+            raise GazestateError("This calibration has been trained already.")
+        self._stop_capturing()
+        if self._capture.spoilt or not self._capture.has_samples:
+            raise GazestateError(self._capture.spoilt or "No samples came. Check the tracker.")
+        request, simulated = self._request, self._station.source.status.simulated
+        job = Job(request.state, request.profile, self._capture.items(), simulated)
+        self._trainer, self._stage, self._error = Trainer(), "training", None
+        threading.Thread(target=self._await, args=[self._trainer, job], daemon=True).start()
+
+    def save(self, replace: bool) -> None:
+        """Put the personal model into the profile, and serve that unless the person has left."""
+        if self._outcome is None:
+            raise GazestateError("There is no model to save yet. Train first.")
+        data_dir, name, state = (
+            self._station.config.data_dir,
+            self._request.profile,
+            self._request.state,
+        )
+        if state in profiles.saved_states(data_dir, name) and not replace:
+            raise GazestateError(
+                f'The profile {name!r} has a {state} model. Send "replace": true to replace it.'
+            )
+        profiles.save_model(data_dir, name, Model(self._outcome[0]))
+        self._stage = "saved"
+        if self._station.session.number == self._session:
+            self._station.use_profile(name, profiles.load_profile(data_dir, name))
+
+    def close(self) -> None:
+        self._stop_capturing()
+        if self._trainer:
+            self._trainer.stop()
+
+    def _stop_capturing(self) -> None:
+        self._station.remove_tap(self._capture.add)
+        if self._owns_recording and self._station.recording["path"] == self._recording:
+            self._station.stop_recording()
+
+    def _await(self, trainer: Trainer, job: Job) -> None:
+        try:
+            self._outcome = trainer.run(job)
+        except GazestateError as error:
+            self._error = str(error)
+        else:
+            self._capture, self._stage = Capture(), "trained"  # the samples are no longer needed

@@ -1,0 +1,198 @@
+"""A personal model: the pretrained logistic model plus a correction that is shrunk to zero."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazestate.calibration.schemas import Comparison, Score
+from gazestate_drivers.inputs import Item
+from gazestate_drivers.samples import Floats, Mask
+from gazestate_models import abstention, features
+from gazestate_models.card import Feature, Result, TrainingData
+from gazestate_models.model_file import Model
+from gazestate_models.training.errors import TrainingError
+from gazestate_models.training.export import logistic_model
+from gazestate_models.training.metrics import Labels, Metric, balanced_accuracy, interval
+from gazestate_models.training.trials import Trial, labelled_windows
+
+STRIDE_S = 1.0
+MIN_TRIALS = 4  # of each label
+FOLDS = 6
+# The prior's spread, in log-odds for each standard deviation of a feature. A trial counts once.
+CORRECTION_SD = 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class Examples:
+    """A row for each window."""
+
+    names: tuple[str, ...]  # the pretrained model's features first
+    values: Floats
+    truth: Labels
+    trial: NDArray[np.intp]
+    task: NDArray[np.str_]
+
+    def __getitem__(self, rows: Mask) -> Self:
+        columns = (self.values, self.truth, self.trial, self.task)
+        return type(self)(self.names, *(column[rows] for column in columns))  # type: ignore[arg-type]
+
+    def trials_of(self, label: int) -> NDArray[np.intp]:
+        return np.unique(self.trial[self.truth == label])
+
+
+@dataclass(frozen=True, slots=True)
+class Logistic:
+    features: list[Feature]
+    weights: Floats
+    bias: float
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        """Read a logistic model's weights off its answers."""
+        count = len(model.card.features)
+        probes = np.vstack((np.zeros(count), np.eye(count), np.full(count, -1 / count)))
+        bias, *ends, check = np.diff(np.log(model.predict(probes)))[:, 0]
+        weights = np.array(ends) - bias
+        if not abs(bias - weights.mean() - check) < 1e-3:
+            raise TrainingError(f"The model {model.card.name} is not logistic. Use `train`.")
+        return cls(model.card.features, weights, float(bias))
+
+    def scaled(self, examples: Examples) -> Floats:
+        columns = [
+            (examples.values[:, examples.names.index(feature.name)] - feature.centre)
+            / feature.scale
+            for feature in self.features
+        ]
+        return np.nan_to_num(np.column_stack(columns), nan=0, posinf=0, neginf=0)
+
+    def log_odds(self, examples: Examples) -> Floats:
+        return self.scaled(examples) @ self.weights + self.bias
+
+    def predict(self, examples: Examples) -> Floats:
+        score = _sigmoid(self.log_odds(examples))
+        return np.column_stack((1 - score, score))
+
+
+def collect(base: Model, items: Callable[[], Iterable[Item]], trials: Sequence[Trial]) -> Examples:
+    """The windows in which the daemon would answer, with every feature that needs no more."""
+    card = base.card
+    usable = [name for name in features.names("state") if {*features.needs(name)} <= {*card.needs}]
+    names = tuple(dict.fromkeys([*(feature.name for feature in card.features), *usable]))
+    rows, indices = [], []
+    refusals: Counter[str] = Counter()
+    for window, index in labelled_windows(items, trials, card.window_s, STRIDE_S):
+        if reason := abstention.reason(window, card.needs, names):
+            refusals[reason] += 1
+        else:
+            rows.append([features.compute(window, name.partition(".")[0])[name] for name in names])
+            indices.append(index)
+    truth = np.array([card.labels.index(trials[index].label) for index in indices], np.intp)
+    tasks = np.array([trials[index].task for index in indices], str)
+    examples = Examples(names, np.array(rows), truth, np.array(indices, np.intp), tasks)
+    for number, label in enumerate(card.labels):
+        if (count := len(examples.trials_of(number))) < MIN_TRIALS:
+            cause = f" (mostly {refusals.most_common(1)[0][0]})" if refusals else ""
+            raise TrainingError(
+                f"Only {count} `{label}` trials have {card.window_s:g} s of usable signal{cause}, "
+                f"and {MIN_TRIALS} are needed. Check the tracker and the light, then repeat."
+            )
+    return examples
+
+
+def correct(prior: Logistic, examples: Examples) -> Logistic:
+    """The prior, moved as far as these trials justify."""
+    added = []
+    for name, column in list(zip(examples.names, examples.values.T, strict=True))[
+        len(prior.features) :
+    ]:
+        known = column[np.isfinite(column)]
+        if len(known) > len(column) / 2 and known.std() > 1e-9:
+            added.append(Feature(name=name, centre=known.mean(), scale=known.std()))
+    start = Logistic([*prior.features, *added], np.pad(prior.weights, (0, len(added))), prior.bias)
+
+    # Each task gets an offset that is thrown away, so that only hard against easy is learnt.
+    tasks = (examples.task[:, None] == np.unique(examples.task)).astype(float)
+    inputs = np.column_stack((start.scaled(examples), np.ones(len(tasks)), tasks - tasks.mean(0)))
+    change = _ridge(inputs, start.log_odds(examples), examples.truth, _weights(examples))
+    count = len(start.features)
+    return Logistic(start.features, start.weights + change[:count], start.bias + change[count])
+
+
+def compare(prior: Logistic, examples: Examples, trials_run: int) -> Comparison:
+    """Score both models on each run of consecutive trials, with the correction learnt elsewhere."""
+    by_label = [examples.trials_of(label) for label in (0, 1)]
+    folds = min(FOLDS, *map(len, by_label))
+    personal = np.empty((len(examples.truth), 2))
+    for trials in zip(*(np.array_split(trials, folds) for trials in by_label), strict=True):
+        held_out = np.isin(examples.trial, np.concatenate(trials))
+        personal[held_out] = correct(prior, examples[~held_out]).predict(examples[held_out])
+    pretrained = prior.predict(examples)
+
+    def score(metric: Metric, probabilities: Floats) -> Score:
+        bounds = interval(metric, examples.truth, probabilities, examples.trial)
+        assert bounds  # `collect` saw to it that both labels have trials
+        return Score(value=metric(examples.truth, probabilities), interval=bounds)
+
+    def difference(truth: Labels, both: Floats) -> float:
+        return balanced_accuracy(truth, both[:, :2]) - balanced_accuracy(truth, both[:, 2:])
+
+    gain = score(difference, np.hstack((personal, pretrained)))
+    trials_used = sum(map(len, by_label))
+    return Comparison(
+        pretrained=score(balanced_accuracy, pretrained),
+        personal=score(balanced_accuracy, personal),
+        gain=gain,
+        recommended=gain.interval[0] > 0,
+        trials=trials_used,
+        trials_lost=trials_run - trials_used,
+    )
+
+
+def export(base: Model, fitted: Logistic, comparison: Comparison, name: str, data: str) -> Model:
+    personal = comparison.personal
+    result = Result(
+        data=data,
+        protocol="held-out trials",
+        metric="balanced_accuracy",
+        value=personal.value,
+        interval=personal.interval,
+    )
+    limit = "Fits one person on one tracker, and was measured only on the calibration's tasks."
+    changes = {
+        "name": name,
+        "description": f"The pretrained model, corrected on {comparison.trials} trials of {data}.",
+        "features": fitted.features,
+        "training_data": [TrainingData(name=data, people=1), *base.card.training_data],
+        "results": [result],
+        "limits": [limit, *base.card.limits],
+        "method": {"corrects": base.sha256, "correction_sd": CORRECTION_SD},
+    }
+    return logistic_model(base.card.model_copy(update=changes), fitted.weights, fitted.bias)
+
+
+def _weights(examples: Examples) -> Floats:
+    """A trial's overlapping windows count as one observation, and both labels count alike."""
+    trial_counts = np.array([len(examples.trials_of(label)) for label in (0, 1)])
+    per_trial = trial_counts.mean() / trial_counts[examples.truth]
+    return np.asarray(per_trial / np.bincount(examples.trial)[examples.trial])
+
+
+def _ridge(inputs: Floats, offset: Floats, truth: Labels, weights: Floats) -> Floats:
+    """Logistic regression on top of fixed log-odds, which scikit-learn does not offer."""
+    from scipy.optimize import minimize
+
+    def loss(change: Floats) -> tuple[float, Floats]:
+        log_odds = offset + inputs @ change
+        pull = change / CORRECTION_SD**2
+        value = weights @ (np.logaddexp(0, log_odds) - truth * log_odds) + change @ pull / 2
+        return float(value), inputs.T @ (weights * (_sigmoid(log_odds) - truth)) + pull
+
+    return np.asarray(minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B").x)
+
+
+def _sigmoid(log_odds: Floats) -> Floats:
+    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)

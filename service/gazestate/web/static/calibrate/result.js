@@ -1,0 +1,48 @@
+// The two models side by side, and how the person did.
+
+import { $, el, fill, table } from "../views/dom.js";
+import { percent } from "../views/words.js";
+import { showRatingCheck } from "./ratings.js";
+import { performanceWords } from "./runner.js";
+
+const points = (share) => `${share < -0.005 ? "−" : "+"}${Math.round(100 * Math.abs(share))}`;
+
+export function showComparison({ comparison, recording }) {
+  const { pretrained, personal, gain, recommended, trials, trials_lost: lost } = comparison;
+  const [title, words] = recommended
+    ? ["Your personal model is better.", "We recommend it."]
+    : [gain.value > 0 ? "The personal model is not clearly better." : "The personal model is no better.", "We recommend the pretrained one."];
+  $("#verdict").className = `notice ${recommended ? "good" : "warn"}`;
+  fill($("#verdict"), el("strong", null, title), ` The difference is ${points(gain.value)} points (${gain.interval.map(points).join(" to ")}). ${words}`);
+  fill($("#scores"), scoreRow("Pretrained", pretrained, "medium"), scoreRow("Personal", personal, "accent"));
+  fill($("#trial-count"), `${trials} trials were used`, lost > 0 && `; ${lost} had too little signal`, ".");
+  fill($("#recording"), recording && ["Labelled recording: ", el("code", null, recording)]);
+  $("#save").classList.toggle("primary", recommended);
+  $("#discard").classList.toggle("primary", !recommended);
+  fill($("#save"), recommended ? "Save and use it" : "Save and use it anyway");
+}
+
+function scoreRow(name, { value, interval: [low, high] }, colour) {
+  const bar = el(
+    "div",
+    { className: "range", style: `--tone: var(--${colour})` },
+    el("i", { style: `left: ${percent(low)}; right: ${percent(1 - high)}` }),
+    el("b", { style: `left: ${percent(value)}` }),
+  );
+  const figures = el("span", null, el("b", null, percent(value)), el("small", { className: "muted" }, ` ${Math.round(100 * low)}–${percent(high)}`));
+  return el("div", { className: "score-row" }, el("span", null, name), bar, figures);
+}
+
+export function showPerformance(experiment, results, ratings) {
+  const totals = new Map();
+  for (const { trial, tally } of results) {
+    const total = totals.get(experiment.name(trial)) ?? { trials: 0 };
+    for (const [name, value] of Object.entries({ trials: 1, ...tally })) total[name] = (total[name] ?? 0) + value;
+    totals.set(experiment.name(trial), total);
+  }
+  const rated = (cell) => (ratings.size ? [cell] : []);
+  const row = ([name, total]) => [name, total.trials, performanceWords(total) || "–", ...rated(ratings.get(name)?.toFixed(2))];
+  const rows = [...totals].sort(([a], [b]) => a.localeCompare(b)).map(row);
+  fill($("#performance"), table(["Condition", "Trials", "Answers", ...rated("Rating, of 6")], rows));
+  showRatingCheck(ratings);
+}

@@ -1,0 +1,101 @@
+// The grey screen on which the tasks run, and the time that they run by.
+
+import { $, el, fill } from "../views/dom.js";
+
+// For a rehearsal against `gazestate demo --speed N`.
+const SPEED = Number(new URLSearchParams(location.search).get("speed")) || 1;
+
+export const nowMs = () => SPEED * performance.now();
+
+export class Stage {
+  /** Aborted when the person pauses or leaves the tab; `resume` gives a fresh one. */
+  signal;
+  #controller;
+  #listeners = new AbortController();
+
+  constructor() {
+    this.resume();
+    $("#stage").showModal();
+    const { signal } = this.#listeners;
+    const pause = (event) => {
+      event.preventDefault();
+      this.interrupt();
+    };
+    addEventListener("keydown", (event) => event.key === "Escape" && pause(event), { signal });
+    addEventListener("visibilitychange", (event) => document.hidden && pause(event), { signal });
+    // In full screen, the browser keeps Escape for itself.
+    addEventListener("fullscreenchange", (event) => document.fullscreenElement || pause(event), { signal });
+  }
+
+  interrupt(cause = "") {
+    this.#controller.abort(new DOMException(cause, "AbortError"));
+  }
+
+  resume() {
+    this.#controller = new AbortController();
+    this.signal = this.#controller.signal;
+  }
+
+  close() {
+    this.#listeners.abort();
+    $("#stage").close();
+    if (document.fullscreenElement) document.exitFullscreen();
+  }
+
+  show(...children) {
+    $("#scene").replaceChildren(...children);
+    $("#scene").focus();
+  }
+
+  showProgress(text) {
+    fill($("#progress"), text);
+  }
+
+  /** Resolves with the value that `start` passes on, unless `signal` aborts first. */
+  until(start, signal = this.signal) {
+    const done = new AbortController();
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      signal.addEventListener("abort", () => reject(signal.reason), { signal: done.signal });
+      start(resolve, done.signal);
+    }).finally(() => done.abort());
+  }
+
+  wait(ms, signal) {
+    return this.until((resolve) => setTimeout(resolve, ms / SPEED), signal);
+  }
+
+  key(keys, signal) {
+    const listen = (resolve, done) => {
+      const onKey = ({ key, repeat }) => !repeat && keys.includes(key.toLowerCase()) && resolve(key.toLowerCase());
+      addEventListener("keydown", onKey, { signal: done });
+    };
+    return this.until(listen, signal);
+  }
+
+  /** Show text with buttons, and resolve with the one chosen. Space or Enter takes the first. */
+  ask(title, paragraphs, choices = ["Continue"]) {
+    return this.until((resolve) => {
+      const buttons = choices.map((choice) => el("button", { onclick: () => resolve(choice) }, choice));
+      this.show(slide(title, paragraphs, el("div", { className: "row" }, buttons)));
+      buttons[0].focus();
+    });
+  }
+
+  askText(question) {
+    return this.until((resolve) => {
+      const input = el("input", { "aria-label": question, autocomplete: "off", spellcheck: false });
+      const onsubmit = (event) => {
+        event.preventDefault();
+        resolve(input.value.trim());
+      };
+      this.show(slide(question, [], el("form", { className: "row", onsubmit }, input, el("button", null, "Answer"))));
+      input.focus();
+    });
+  }
+}
+
+export function slide(title, paragraphs, ...controls) {
+  const text = paragraphs.filter(Boolean).map((words) => el("p", null, words));
+  return el("div", { className: "slide stack" }, el("h2", null, title), text, controls);
+}

@@ -1,0 +1,80 @@
+// Markers, model cards, features and images.
+
+import { $, el, facts, fill, table } from "./dom.js";
+import { clock, figure, sentence } from "./words.js";
+
+const SET_TITLES = {
+  state: "Default models",
+  marshall: "Marshall's seven",
+  summary: "Statistical summary",
+  pupil: "Pupil indices",
+};
+// Blue through white to red, for -1 to 1.
+const RAMP = [[33, 76, 160], [247, 247, 244], [190, 52, 36]];
+
+export function showMarkers(markers) {
+  const item = ({ t, text }) => el("li", null, el("time", null, clock(t)), el("span", null, text));
+  fill($("#markers"), markers.length ? markers.map(item) : el("li", { className: "muted" }, "No markers."));
+}
+
+export function showModels(cards) {
+  fill($("#models"), Object.values(cards).map(modelCard));
+}
+
+function modelCard(card) {
+  const input = card.images ? `${card.images.kind} images` : `${card.features.length} features`;
+  const result = ({ data, protocol, metric, value, interval }) => [
+    `${data}, ${protocol}`,
+    metric.replaceAll("_", " "),
+    value.toFixed(2),
+    interval?.map((bound) => bound.toFixed(2)).join("–"),
+  ];
+  const source = ({ name, people, credit, licence }) =>
+    [`${name}, ${people} ${people === 1 ? "person" : "people"}`, credit, licence].filter(Boolean).join(" · ");
+  const list = (title, items) =>
+    items.length > 0 && [el("h3", null, title), el("ul", { className: "small" }, items.map((text) => el("li", null, text)))];
+  const results = table(["Measured on", "Metric", "Value", "95% interval"], card.results.map(result));
+  return el(
+    "article",
+    { className: "model stack tight" },
+    el("div", { className: "row" }, el("h3", null, sentence(card.state)), el("span", { className: "badge" }, card.name)),
+    el("p", null, card.description),
+    el("p", { className: "muted small" }, `${card.labels.join(" or ")} · ${card.window_s} s window · ${input} · needs ${card.needs.join(", ") || "nothing"}`),
+    card.results.length > 0 && el("div", { className: "scroll small" }, results),
+    list("Trained on", card.training_data.map(source)),
+    list("Limits", card.limits),
+  );
+}
+
+export function showFeatures(features) {
+  const sets = new Map();
+  for (const [key, value] of Object.entries(features)) {
+    const [set, name] = key.split(".");
+    sets.set(set, { ...sets.get(set), [name]: figure(value) });
+  }
+  const section = ([set, values]) => [
+    el("h3", null, SET_TITLES[set] ?? set, " ", el("code", { className: "muted" }, set)),
+    el("dl", { className: "small" }, Object.entries(values).map(([name, value]) => el("div", null, facts({ [name]: value })))),
+  ];
+  fill($("#features"), [...sets].map(section));
+}
+
+export function showImages(images) {
+  if (!images) return fill($("#images"), el("p", { className: "muted" }, "The images need gaze."));
+  const { names, size, pixels } = images;
+  const tile = (name) =>
+    el("figure", null, el("canvas", { width: size, height: size, role: "img", "aria-label": name }), el("figcaption", null, name));
+  fill($("#images"), names.map(tile));
+  const levels = Uint8Array.from(atob(pixels), (character) => character.charCodeAt(0));
+  $("#images").querySelectorAll("canvas").forEach((canvas, index) => {
+    const image = new ImageData(size, size);
+    levels.subarray(index * size ** 2, (index + 1) * size ** 2).forEach((level, i) => image.data.set(ramp(level), 4 * i));
+    canvas.getContext("2d").putImageData(image, 0, 0);
+  });
+}
+
+function ramp(level) {
+  const [middle, end] = [RAMP[1], RAMP[level < 128 ? 0 : 2]];
+  const weight = Math.abs(level / 127.5 - 1);
+  return [...middle.map((value, channel) => value + weight * (end[channel] - value)), 255];
+}

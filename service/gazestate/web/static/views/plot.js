@@ -1,0 +1,122 @@
+// A uPlot chart over time, with shaded spans and markers.
+
+import { el } from "./dom.js";
+import { clock, figure } from "./words.js";
+
+const TICKS_S = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 86400];
+const RIBBON_PX = 5;
+
+const theme = getComputedStyle(document.documentElement);
+const colour = (name) => theme.getPropertyValue(`--${name}`);
+const font = () => `11px ${getComputedStyle(document.body).fontFamily}`;
+
+export class Plot {
+  element;
+  #chart;
+  #spans = [];
+  #markers = [];
+
+  /** `lines` are [name, colour] pairs. Plots with `zoom` share their cursor and time range. */
+  constructor({ description, lines, height, range, zoom = false }) {
+    this.element = el("div", { className: "plot", role: "img", "aria-label": description });
+    const axis = {
+      font: font(),
+      stroke: () => colour("muted"),
+      grid: { stroke: () => colour("line"), width: 1 },
+      ticks: { show: false },
+    };
+    const options = {
+      width: 300,
+      height,
+      padding: [8, 4, 0, 0],
+      legend: { show: zoom },
+      cursor: { show: zoom, y: false, sync: { key: zoom ? "time" : null } },
+      scales: { x: { time: false }, y: { range } },
+      axes: [
+        { ...axis, size: 22, gap: 6, space: 70, incrs: TICKS_S, values: timeLabels, grid: { show: false } },
+        { ...axis, size: 36, space: 26 },
+      ],
+      series: [
+        { label: "time", value: (_, t) => (t == null ? "–" : clock(t)) },
+        ...lines.map(([label, name]) => ({
+          label,
+          stroke: () => colour(name),
+          width: lines.length > 1 ? 1.25 : 1.75,
+          points: { show: false },
+          value: (_, value) => figure(value),
+        })),
+      ],
+      hooks: { drawAxes: [() => this.#drawSpans()], draw: [() => this.#drawMarkers()] },
+    };
+    this.#chart = new uPlot(options, [[], ...lines.map(() => [])], this.element);
+    new ResizeObserver(([{ contentRect }]) => {
+      if (contentRect.width) this.#chart.setSize({ width: contentRect.width, height });
+    }).observe(this.element);
+    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.#chart.redraw();
+  }
+
+  /** `spans` are { from, to, colour, ribbon }; `during` is the range of time to show. */
+  draw(columns, { during: [min, max], spans = [], markers = [] }) {
+    this.#spans = spans;
+    this.#markers = markers;
+    this.#chart.batch(() => {
+      this.#chart.setData(columns, false);
+      this.#chart.setScale("x", { min, max });
+    });
+  }
+
+  destroy() {
+    this.#chart.destroy();
+  }
+
+  #x(t) {
+    const { left, width } = this.#chart.bbox;
+    return Math.min(Math.max(this.#chart.valToPos(t, "x", true), left), left + width);
+  }
+
+  #drawSpans() {
+    const { ctx, bbox } = this.#chart;
+    const ribbonPx = RIBBON_PX * devicePixelRatio;
+    ctx.save();
+    for (const span of this.#spans) {
+      const [left, right] = [this.#x(span.from), this.#x(span.to)];
+      ctx.fillStyle = colour(span.colour);
+      ctx.globalAlpha = span.ribbon ? 0.11 : 0.2;
+      ctx.fillRect(left, bbox.top, right - left, bbox.height);
+      ctx.globalAlpha = 1;
+      if (span.ribbon) ctx.fillRect(left, bbox.top + bbox.height - ribbonPx, right - left, ribbonPx);
+    }
+    ctx.restore();
+  }
+
+  #drawMarkers() {
+    const { ctx, bbox, scales } = this.#chart;
+    const px = devicePixelRatio;
+    ctx.save();
+    ctx.font = font().replace("11px", `${11 * px}px`);
+    ctx.textAlign = "left";
+    ctx.textBaseline = "top";
+    ctx.fillStyle = colour("muted");
+    let freeFrom = -Infinity;
+    for (const { t, text } of this.#markers) {
+      if (t < scales.x.min || t > scales.x.max) continue;
+      const x = this.#x(t);
+      const label = text.length > 24 ? `${text.slice(0, 23)}…` : text;
+      const end = x + 8 * px + ctx.measureText(label).width;
+      const named = x >= freeFrom && end <= bbox.left + bbox.width;
+      ctx.globalAlpha = 0.7;
+      ctx.fillRect(x, bbox.top - 8 * px, px, named ? bbox.height + 8 * px : 7 * px);
+      ctx.globalAlpha = 1;
+      if (named) {
+        ctx.fillText(label, x + 4 * px, bbox.top + 2 * px);
+        freeFrom = end;
+      }
+    }
+    ctx.restore();
+  }
+}
+
+function timeLabels(_chart, times, _axis, _space, stepS) {
+  const tenths = (t) => (stepS < 1 ? `.${Math.round(10 * t) % 10}` : "");
+  return times.map((t) => (t < 0 ? "" : clock(t + 1e-6) + tenths(t)));
+}

@@ -1,0 +1,89 @@
+// One state: its label, score and causes now, or its shares of a recording, above its history.
+
+import { el, fill } from "./dom.js";
+import { Plot } from "./plot.js";
+import { duration, labelColour, meaning, percent, reasonWords, sentence } from "./words.js";
+
+export class StateCard {
+  element;
+  #name;
+  #labels;
+  #plot;
+  #label = el("p", { className: "label", "aria-live": "polite" });
+  #score = el("p", { className: "score" });
+  #aside = el("span", { className: "muted small" });
+  #words = el("p", { className: "meaning muted" });
+  #details = el("ul", { className: "details small" });
+
+  constructor(name, labels, { zoom = false } = {}) {
+    this.#name = name;
+    this.#labels = labels;
+    this.#plot = new Plot({
+      description: `The score of ${name} over time`,
+      lines: [["score", "ink"]],
+      height: 168,
+      range: [0, 1],
+      zoom,
+    });
+    this.element = el(
+      "section",
+      { className: "card state", "data-state": name },
+      el("div", { className: "row apart" }, el("h2", null, sentence(name)), this.#aside),
+      el("div", { className: "reading" }, this.#label, this.#score),
+      this.#words,
+      this.#plot.element,
+      this.#details,
+    );
+  }
+
+  showEstimate({ label, score, since, reason, because = [], forced }, t) {
+    const [title, words] = label ? [sentence(label), meaning(this.#name, label)] : reasonWords(reason);
+    this.#headline(title, label, score, this.#labels.length === 2 ? this.#labels[1] : label);
+    fill(this.#words, forced ? "Forced by an application. This is not an estimate." : words);
+    fill(this.#aside, label && `for ${duration(Math.max(t - since, 0))}`);
+    const cause = ({ text, effect }) => {
+      const points = `${effect < 0 ? "−" : "+"}${Math.round(100 * Math.abs(effect))}`;
+      return el("li", null, el("span", null, sentence(text)), el("b", null, points));
+    };
+    fill(this.#details, because.map(cause));
+  }
+
+  /** `shares` are { label, reason, share } of the time, largest first. */
+  showShares(shares, meanScore) {
+    const { label, reason } = shares.find((part) => part.label) ?? shares[0];
+    const [title, words] = label ? [`Mostly ${label}`, "Of the time with an answer."] : reasonWords(reason);
+    this.#headline(title, label, meanScore, this.#labels.length === 2 && `${this.#labels[1]}, mean`);
+    fill(this.#words, words);
+    const item = ({ label, reason, share }) => {
+      const dot = el("i", { className: "dot", style: this.#tone(label) });
+      const text = label ? sentence(label) : `No answer: ${reasonWords(reason)[0].toLowerCase()}`;
+      return el("li", null, el("span", null, dot, text), el("b", null, percent(share)));
+    };
+    fill(this.#details, shares.map(item));
+  }
+
+  /** `history` has the columns t and score, and `runs` of { from, to, label }. */
+  drawHistory({ t, score, runs }, view) {
+    const spans = runs
+      .filter(({ label }) => label)
+      .map((run) => ({ ...run, colour: labelColour(run.label, this.#labels), ribbon: true }));
+    this.#plot.draw([t, score], { ...view, spans });
+  }
+
+  remove() {
+    this.#plot.destroy();
+    this.element.remove();
+  }
+
+  #tone(label) {
+    return `--tone: var(--${label ? labelColour(label, this.#labels) : "line"})`;
+  }
+
+  #headline(title, label, score, scored) {
+    this.element.style = this.#tone(label);
+    this.element.classList.toggle("silent", !label);
+    fill(this.#label, title);
+    const caption = el("small", null, scored ? `chance of ${scored}` : "score");
+    fill(this.#score, score != null && [el("b", null, percent(score)), caption]);
+  }
+}
