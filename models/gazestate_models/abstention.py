@@ -9,8 +9,10 @@ from gazestate_models.messages import Reason
 from gazestate_models.window import PAUSE_S, Window
 
 MIN_RATE_HZ = 15.0
-MIN_VALID_SHARE = 0.55
+MIN_VALID_SHARE = 0.58
 MIN_FILLED_SHARE = 0.9
+MAX_LOSSES_HZ = 1.5
+FROZEN_S = 9.0
 LOST_AFTER_S = 1.5  # longer than any blink
 
 
@@ -36,18 +38,28 @@ def _signal_reason(window: Window, needs: Sequence[Signal], partial: bool) -> Re
     if t[-1] - t[0] >= window.duration_s / 2 and window.rate_hz < 0.99 * MIN_RATE_HZ:
         return "rate_too_low"
 
-    steps_s = window.steps_s
-    refilling = steps_s[steps_s < PAUSE_S].sum() < MIN_FILLED_SHARE * window.duration_s
+    refilling = window.running_s < MIN_FILLED_SHARE * window.duration_s
     if refilling and not partial:
         return "warming_up"
     for signal in needs:
         seen = window.seen[signal]
-        if not seen[recent].any():
+        if not seen[recent].any() or _tracking_fails(window, signal):
             return "eyes_lost"
         if window.share(seen) < MIN_VALID_SHARE:
             tracked_well = np.mean(seen) >= MIN_VALID_SHARE
             return "warming_up" if refilling and tracked_well else "eyes_lost"
     return None
+
+
+def _tracking_fails(window: Window, signal: Signal) -> bool:
+    """Losses come faster than blinks do, or the tracker repeats one value for seconds."""
+    if len(window.losses_s(signal)) > MAX_LOSSES_HZ * max(window.duration_s, FROZEN_S):
+        return True
+    if window.running_s < FROZEN_S:
+        return False
+    samples = window.samples
+    values = samples.pupil if signal.endswith("pupil") else samples.gaze_deg[..., 0]
+    return not any(np.fmax.reduce(eye) > np.fmin.reduce(eye) for eye in values.T)
 
 
 def _missing(signal: Signal, window: Window) -> Reason:

@@ -1,47 +1,47 @@
 """One pupil level from two eyes. Levels are natural logarithms, so the unit cancels out."""
 
 import math
-from collections.abc import Sequence
 
-MAX_DISAGREEMENT = 0.06  # both pupils follow one nerve signal; more is the tracker's doing
-SLOW_SHARE = 0.05  # of a plausible disagreement, taken into the offsets at each step
-FAST_SHARE = 0.5  # of an implausible one
-LEVEL_SHARE = 0.3
+MAX_DISAGREEMENT = 0.18  # both pupils follow one nerve signal; more is the tracker's doing
+FOLLOW_SHARE = 0.1
+BREAK_STEPS = 10
 
 
 class EyeMerger:
-    """Keeps an offset per eye, so that neither losing an eye nor a refit of one steps the level."""
+    """Follows the difference between the eyes, so that losing one does not step the level."""
 
     def __init__(self) -> None:
-        self._offsets = [math.nan, math.nan]
-        self._recent = math.nan
+        self.disagree = False  # one eye has jumped, as when its eye model is refitted
+        self._difference: float | None = None  # right less left
+        self._from_mean = 0.0  # of the level, which starts as the first eye seen
+        self._alone = 0.0
+        self._unseen_steps = 0
 
-    def merge(self, levels: Sequence[float]) -> float:
+    def merge(self, left: float, right: float) -> float:
         """NaN stands for an eye that was not seen, and comes back if neither was."""
-        seen = [eye for eye, level in enumerate(levels) if not math.isnan(level)]
-        if not seen:
+        if math.isnan(left) and math.isnan(right):
+            self._unseen_steps += 1
             return math.nan
-        known = {
-            eye: levels[eye] - self._offsets[eye]
-            for eye in seen
-            if not math.isnan(self._offsets[eye])
-        }
-        if math.isnan(self._recent):
-            self._recent = sum(levels[eye] for eye in seen) / len(seen)
+        after_break, self._unseen_steps = self._unseen_steps > BREAK_STEPS, 0
+        if math.isnan(left) or math.isnan(right):
+            side, level = (0.5, right) if math.isnan(left) else (-0.5, left)
+            if self._difference is None:
+                self._alone = side
+            self.disagree = False
+            return level - side * (self._difference or 0.0) + self._from_mean
 
-        share = SLOW_SHARE
-        if not known:
-            merged = self._recent
-        elif max(known.values()) - min(known.values()) > MAX_DISAGREEMENT:
-            merged = min(known.values(), key=lambda level: abs(level - self._recent))
-            share = FAST_SHARE
-        else:
-            merged = sum(known.values()) / len(known)
+        difference = right - left
+        if self._difference is None:
+            self._from_mean = self._alone * difference
+        if self._difference is None or after_break:
+            self._difference = difference
+        limit = MAX_DISAGREEMENT * (0.7 if self.disagree else 1.0)
+        self.disagree = abs(difference - self._difference) > limit
+        if not self.disagree:
+            self._difference += FOLLOW_SHARE * (difference - self._difference)
+        return (left + right) / 2 + self._from_mean
 
-        for eye in seen:
-            if eye in known:
-                self._offsets[eye] += share * (known[eye] - merged)
-            else:
-                self._offsets[eye] = levels[eye] - merged
-        self._recent += LEVEL_SHARE * (merged - self._recent)
-        return merged
+    def accept(self, left: float, right: float) -> None:
+        """Take the present difference as the true one."""
+        if self.disagree:
+            self._difference, self.disagree = right - left, False

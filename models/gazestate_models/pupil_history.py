@@ -3,7 +3,8 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from statistics import fmean
+from itertools import takewhile
+from statistics import covariance, fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ MIN_SAMPLES = 3
 
 WINDOW_S = 10.0
 MIN_WINDOW_S = 3.0
+FULL_WINDOW_SQUARES_S2 = WINDOW_S**3 / 12 / STEP_S  # of its times about their mean
+MAX_LEVEL, MAX_TREND_PER_S = 0.1, 0.012  # more says no more about load
 MAX_ABSENCE_S = 30 * 60
 MIN_CALM_S, MAX_CALM_S = 5.0, 600.0
 
@@ -31,7 +34,6 @@ MIN_CALM_S, MAX_CALM_S = 5.0, 600.0
 class _Level(NamedTuple):
     t: float
     level: float  # log diameter, without steps
-    response: float  # the population's response to the reported light
 
 
 class PupilHistory:
@@ -41,6 +43,7 @@ class PupilHistory:
         self.features: dict[str, float] = {}
         self.reason: Reason | None = "warming_up"
         self._unit = unit
+        self._disturbed_t = -math.inf
         self._light = LightResponse()
         self._levels: deque[_Level] = deque(maxlen=int(MAX_CALM_S / STEP_S))
         self.reset_reference()
@@ -86,13 +89,18 @@ class PupilHistory:
             self.reset_reference()
         light = self._light
         light.run_until(t - LAG_S)
-        merged = self._eyes.merge(eye_levels)
+        merged = self._eyes.merge(*eye_levels)
         if not math.isnan(merged) and light.settled:
             light.learn(merged)
-            level = self._guard.correct(merged - light.gain * light.response, self._reference.level)
+            level = self._guard.correct(
+                merged - light.gain * light.response, self._reference.level, self._eyes.disagree
+            )
             if level is not None:
-                self._levels.append(_Level(t, level, light.response))
+                self._eyes.accept(*eye_levels)
+                self._levels.append(_Level(t, level))
                 self._reference.update(t, level)
+        if self._guard.settling or not light.settled:
+            self._disturbed_t = t
         self.features, self.reason = self._summarise(t)
 
     def status(self, t: float) -> ReferenceStatus:
@@ -117,14 +125,13 @@ class PupilHistory:
             return {}, "warming_up"
         if self._guard.settling:
             return {}, "light_change"
-        deviations = []
-        for entry in reversed(self._levels):
-            if entry.t <= t - WINDOW_S:
-                break
-            deviations.append(entry.level - usual)
-        if len(deviations) * STEP_S < MIN_WINDOW_S:
-            return (
-                {},
-                "light_change" if not self._light.settled or self._guard.steps else "eyes_lost",
-            )
-        return {"pupil_level": fmean(deviations), "pupil_now": fmean(deviations[:6])}, None
+        recent = list(takewhile(lambda entry: entry.t > t - WINDOW_S, reversed(self._levels)))
+        if len(recent) * STEP_S < MIN_WINDOW_S:
+            return {}, "light_change" if t - self._disturbed_t < WINDOW_S else "eyes_lost"
+        times_s, levels = zip(*recent, strict=True)
+        # Levels from a part of the window give a wilder slope, so it is shrunk accordingly.
+        trend = covariance(times_s, levels) * (len(recent) - 1) / FULL_WINDOW_SQUARES_S2
+        return {
+            "pupil_level": min(max(fmean(levels) - usual, -MAX_LEVEL), MAX_LEVEL),
+            "pupil_trend": min(max(trend, -MAX_TREND_PER_S), MAX_TREND_PER_S),
+        }, None

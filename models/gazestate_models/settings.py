@@ -11,13 +11,13 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     hop_s: float = Field(0.25, ge=0.02, le=MAX_WINDOW_S, description="Time between states.")
-    low_below: float = Field(0.4, gt=0, lt=1, description="Workload is `low` below this score.")
-    high_above: float = Field(0.6, gt=0, lt=1, description="Workload is `high` above this score.")
+    low_below: float = Field(0.43, gt=0, lt=1, description="Workload is `low` below this score.")
+    high_above: float = Field(0.57, gt=0, lt=1, description="Workload is `high` above this score.")
     internal_above: float = Field(
         0.6, gt=0, lt=1, description="Attention is `internal` above this score."
     )
     hysteresis: float = Field(
-        0.05, ge=0, lt=0.5, description="How far a score must pass a threshold to change a label."
+        0.03, ge=0, lt=0.5, description="How far a score must pass a threshold to change a label."
     )
     dwell_s: float = Field(3.0, ge=0, le=600, description="How long it must stay there.")
 

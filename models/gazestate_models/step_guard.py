@@ -7,8 +7,7 @@ diameters, one for each step of the grid in which the pupil was seen.
 from collections import deque
 from statistics import fmean, median
 
-MIN_STEP, MAX_STEP = 0.16, 0.26  # a restless pupil needs the larger one
-UNREST_MULTIPLE = 5.0
+MAX_STEP = 0.21  # hard tasks come near this; a change of theme gives 0.3 to 0.5
 MAX_DEVIATION = 0.3  # from the reference, however slowly it came about
 
 USUAL_LEVELS, RAMP_LEVELS = 40, 6  # the level to compare with ends before a step could begin
@@ -27,7 +26,6 @@ class StepGuard:
         self.offset = 0.0
         self.steps = 0
         self._recent: deque[float] = deque(maxlen=USUAL_LEVELS + RAMP_LEVELS)
-        self._unrest = MAX_STEP / UNREST_MULTIPLE
         self._withheld: list[float] = []
         self._forced = False
         self._earlier_offset: float | None = None
@@ -43,10 +41,10 @@ class StepGuard:
         self._forced = bool(self._recent)
         self._withheld = []
 
-    def correct(self, raw: float, reference: float | None) -> float | None:
+    def correct(self, raw: float, reference: float | None, suspect: bool) -> float | None:
         """The level without the steps so far; None while it may be in one."""
         level = raw - self.offset
-        if self._forced or self._is_astray(level, reference):
+        if self._forced or (suspect and self._recent) or self._is_astray(level, reference):
             self._withheld.append(raw)
             if len(self._withheld) < SETTLE_LEVELS:
                 return None
@@ -63,12 +61,8 @@ class StepGuard:
             return False
         change = abs(level - median(list(self._recent)[:-RAMP_LEVELS]))
         deviation = 0.0 if reference is None else abs(level - reference)
-        limit = min(max(UNREST_MULTIPLE * self._unrest, MIN_STEP), MAX_STEP)
         strictness = 0.7 if self.settling else 1.0  # a step is over only once it is well back
-        if change > strictness * limit or deviation > strictness * MAX_DEVIATION:
-            return True
-        self._unrest += 0.02 * (change - self._unrest)
-        return False
+        return change > strictness * MAX_STEP or deviation > strictness * MAX_DEVIATION
 
     def _take_step(self, reference: float | None) -> None:
         before = median(list(self._recent)[-CARRIED_LEVELS:])

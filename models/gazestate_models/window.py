@@ -13,6 +13,7 @@ from gazestate_models.cleaning import both_eyes, clean_pupil
 from gazestate_models.messages import Reason
 
 MAX_SAMPLE_S = 0.1  # a sample stands for no longer than this, so missing rows count as loss
+MIN_LOSS_S = 0.05
 PAUSE_S = 1.5  # a longer step is a pause of the stream, not a slow tracker
 
 
@@ -36,6 +37,11 @@ class Window:
         """The time from each sample to the next, or to the window's end."""
         t = self.samples.t
         return np.concatenate((t[1:], [self.end_t]))[: len(t)] - t
+
+    @cached_property
+    def running_s(self) -> float:
+        """How much of the window the stream ran for, with or without eyes."""
+        return float(self.steps_s[self.steps_s < PAUSE_S].sum())
 
     @cached_property
     def rate_hz(self) -> float:
@@ -81,6 +87,19 @@ class Window:
     def share(self, samples: Mask) -> float:
         """The share of the window's time that these samples stand for."""
         return float(np.minimum(self.steps_s[samples], MAX_SAMPLE_S).sum()) / self.duration_s
+
+    def losses_s(self, signal: Signal) -> Floats:
+        """How long each finished loss of a signal lasted, from the length of a short blink up."""
+        key = ("losses", signal)
+        if key not in self.cache:
+            seen_t = self.samples.t[self.seen[signal]]
+            lost_s = seen_t[1:] - seen_t[:-1] - 1 / max(self.rate_hz, 1.0)
+            # Rows that a slow or busy tracker skips are not the eye's doing.
+            (gaps,) = np.nonzero(lost_s > MIN_LOSS_S)
+            rows = self.samples.t.searchsorted(seen_t[[gaps, gaps + 1]])
+            self.cache[key] = lost_s[gaps][(rows[1] - rows[0] > 1) | (lost_s[gaps] > MAX_SAMPLE_S)]
+        losses_s: Floats = self.cache[key]
+        return losses_s
 
     @cached_property
     def clean_pupil(self) -> Floats:

@@ -1,0 +1,1 @@
+"""How the two default models are made."""

@@ -1,0 +1,1 @@
+"""Commands for developers that measure and rebuild what gazestate ships."""
