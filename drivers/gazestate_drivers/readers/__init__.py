@@ -1,15 +1,15 @@
 """Recordings of any known format. `FILE#NAME` chooses among several people or streams in one."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Item
-from gazestate_drivers.readers.formats import recognise
+from gazestate_drivers.readers.formats import device_files, recognise
 from gazestate_drivers.readers.rows import Contents, Request, Rows
 from gazestate_drivers.readers.timeline import as_items, in_order
 from gazestate_drivers.recording import Recording
@@ -17,11 +17,8 @@ from gazestate_drivers.recording import Recording
 if TYPE_CHECKING:
     import polars as pl
 
-log = logging.getLogger(__name__)
-
 NO_HINTS = ScreenHints()
 SUFFIXES = {".parquet", ".csv", ".tsv", ".txt", ".asc", ".xdf"}
-DEVICE_FILES = ("pupil.pldata", "gaze.pldata", "pupil_positions.csv", "3d_eye_states.csv")
 
 
 def read_recording(path: str | Path, screen: ScreenHints = NO_HINTS) -> Recording:
@@ -32,15 +29,11 @@ def read_recording(path: str | Path, screen: ScreenHints = NO_HINTS) -> Recordin
     request = Request.of(path, screen)
     with _explained(request):
         contents = recognise(request)
-    dropped: Counter[str] = Counter()
 
     def items() -> Iterator[Item]:
-        dropped.clear()
+        request.dropped.clear()
         with _explained(request):
-            yield from contents.items() if contents.items else as_items(rows())
-
-    def rows() -> Iterator[Rows]:
-        return _ordered(contents, request, dropped)
+            yield from contents.items() if contents.items else as_items(_ordered(contents, request))
 
     next(items(), None)
     return Recording(
@@ -50,15 +43,20 @@ def read_recording(path: str | Path, screen: ScreenHints = NO_HINTS) -> Recordin
         contents.screen,
         contents.notes,
         contents.settings,
-        dropped,
+        request.dropped,
     )
 
 
-def read_rows(path: str | Path, screen: ScreenHints = NO_HINTS) -> Iterator[Rows]:
+def read_rows(
+    path: str | Path, screen: ScreenHints = NO_HINTS, dropped: Counter[str] | None = None
+) -> Iterator[Rows]:
     """The samples of `read_recording`, each with its other columns, such as labels and trial."""
     request = Request.of(path, screen, columns=True)
+    if dropped is not None:
+        dropped.clear()
+        request = replace(request, dropped=dropped)
     with _explained(request):
-        yield from _ordered(recognise(request), request, Counter())
+        yield from _ordered(recognise(request), request)
 
 
 def read_text_columns(path: str | Path, names: Sequence[str]) -> "pl.DataFrame":
@@ -75,12 +73,14 @@ def read_text_columns(path: str | Path, names: Sequence[str]) -> "pl.DataFrame":
         ]
         return pl.DataFrame([pl.Series("t", rows.block.t), *cells])
 
-    return pl.concat(map(frame, read_rows(path)))
+    return pl.concat(
+        [pl.DataFrame(schema={"t": pl.Float64}), *map(frame, read_rows(path))], how="diagonal"
+    )
 
 
 def find_recordings(path: Path) -> list[Path]:
     """The recordings in a folder and below it. A file, or a device's own folder, is one."""
-    if not path.is_dir() or any((path / name).exists() for name in DEVICE_FILES):
+    if not path.is_dir() or device_files(path):
         return [path]
     return [
         found
@@ -90,13 +90,15 @@ def find_recordings(path: Path) -> list[Path]:
     ]
 
 
-def _ordered(contents: Contents, request: Request, dropped: Counter[str]) -> Iterator[Rows]:
-    return contents.rows() if contents.items else in_order(contents.rows(), request, dropped)
+def _ordered(contents: Contents, request: Request) -> Iterator[Rows]:
+    return contents.rows() if contents.items else in_order(contents.rows(), request)
 
 
 @contextmanager
 def _explained(request: Request) -> Iterator[None]:
     try:
         yield
+    except FileNotFoundError:
+        request.refuse("there is no such file. Check the path.")
     except OSError as error:
-        request.refuse(f"{error.strerror}. Check the path.")
+        request.refuse(f"it cannot be read: {error.strerror or error}.")

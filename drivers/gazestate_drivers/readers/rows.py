@@ -1,8 +1,9 @@
 """What each format's reader hands over, before time is checked and put in order."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -14,6 +15,8 @@ from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Item, Marker
 from gazestate_drivers.samples import Block, Floats, Mask
 
+UNIT_COLUMN = " unit"  # each sample's pupil unit, in formats where that can change
+
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -23,6 +26,7 @@ class Request:
     screen: ScreenHints = field(default_factory=ScreenHints)
     choice: str | None = None  # the person or stream, where the file holds several
     columns: bool = False  # whether labels and the like are wanted
+    dropped: Counter[str] = field(default_factory=Counter)  # rows left out, by cause
 
     @classmethod
     def of(cls, given: str | Path, screen: ScreenHints, columns: bool = False) -> Self:
@@ -30,6 +34,10 @@ class Request:
         if file and not os.path.exists(given) and os.path.exists(file):  # noqa: PTH110
             return cls(Path(file), screen, choice, columns)
         return cls(Path(given), screen, None, columns)
+
+    def at(self, path: Path) -> Self:
+        """The same request for another file of the recording."""
+        return replace(self, path=path)
 
     def refuse(self, why: str) -> NoReturn:
         raise RecordingError(f"{self.path}: {why}")

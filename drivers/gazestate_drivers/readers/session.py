@@ -23,6 +23,7 @@ from gazestate_drivers.readers.rows import Contents, Request, Rows
 from gazestate_drivers.samples import Block, PupilUnit
 
 VERSION = 1
+FORMAT = "gazestate recording"
 MAGIC = b"XDF:"
 PUPIL_UNITS = get_args(PupilUnit)
 SAMPLE = np.dtype(
@@ -93,7 +94,7 @@ def read(request: Request) -> Contents | None:
             elif isinstance(item, Marker):
                 yield Rows(Block.missing(np.empty(0)), markers=[item])
 
-    return Contents("gazestate recording", rows, screen, notes, lambda: _items(request), settings)
+    return Contents(FORMAT, rows, screen, notes, lambda: _items(request), settings)
 
 
 def _items(request: Request) -> Iterator[Item]:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.readers.rows import Contents, Rows, positive, without_zeros
-from gazestate_drivers.readers.sheet import Piece, Sheet, key_of, one_person
+from gazestate_drivers.readers.sheet import SAFE_SEPARATOR, Piece, Sheet, key_of, one_person
 from gazestate_drivers.samples import EYES, Block, PupilUnit
 
 LARGEST_PUPIL_MM = 9
@@ -36,27 +37,24 @@ def read_classic(sheet: Sheet) -> Contents:
     in_px = [sheet.first_of(f"{eye}_dia_x_[px]", f"{eye}_dia_[px]") for eye in "lr"]
     _require_signals(sheet, [*gaze, *in_mm, *in_px])
     screen = Screen.resolve(sheet.request.screen, _header_screen(sheet.title))
-    quoted = False  # messages hold quotes as they were sent
-    cell = f"{re.escape(sheet.separator or '')} *"
-    message = re.compile(rf"^ *(\d+){cell}MSG{cell}\d*{cell}(?:# Message: ?)?(.*)", re.MULTILINE)
+    sheet = replace(sheet, strict=False)
 
     def samples(keys: Sequence[str]) -> Iterator[Piece]:
-        for piece in sheet.pieces(["time", "type", *keys], quoted=quoted):
+        for piece in sheet.pieces(["time", "type", *keys]):
             yield piece.where(piece.among("type", ["smp"]))
 
     pupil, unit = _pupil_columns(samples([*in_mm, *in_px]), in_mm, in_px)
-    others = [key for key in ("trial", "stimulus") if key in sheet.keys and sheet.request.columns]
+    others = _others(sheet)
 
     def rows() -> Iterator[Rows]:
         for piece in samples([*gaze, *pupil, *others]):
-            markers = [
-                Marker(int(time_us) / 1e6, text.rstrip(f" {sheet.separator}"))
-                for time_us, text in (
-                    message.findall(piece.source) if "MSG" in piece.source else ()
-                )
-            ]
             block = _block(piece, "time", 1e6, gaze, pupil, unit, screen)
-            yield Rows(block, {key: piece.text(key) for key in others}, markers)
+            if set(pupil) <= set(
+                sheet.keys
+            ):  # with averaging on, a lost eye shows the other's gaze
+                lost = np.isnan(block.pupil)
+                block.gaze_deg[lost & ~lost[:, ::-1]] = np.nan
+            yield Rows(block, {key: piece.text(key) for key in others}, _messages(piece))
 
     return Contents("SMI text export", rows, screen)
 
@@ -73,11 +71,10 @@ def read_flat(sheet: Sheet) -> Contents:
     categories = [sheet.first_of(f"category_{eye}", "category_binocular") for eye in EYES]
 
     def pieces(keys: Sequence[str]) -> Iterator[Piece]:
-        everyone = sheet.pieces([FLAT_TIME, "participant", "category_group", *keys])
-        return one_person(everyone, "participant", sheet.request)
+        return one_person(sheet, [FLAT_TIME, "category_group", *keys], ["participant"])
 
     pupil, unit = _pupil_columns(pieces([*in_mm, *in_px]), in_mm, in_px)
-    others = [key for key in ("trial", "stimulus") if key in sheet.keys and sheet.request.columns]
+    others = _others(sheet)
 
     def rows() -> Iterator[Rows]:
         for piece in pieces([*gaze, *pupil, *categories, *others, "annotation_name", "content"]):
@@ -94,6 +91,28 @@ def read_flat(sheet: Sheet) -> Contents:
 
     notes = ("Gaze is relative to the head.",) if glasses else ()
     return Contents("SMI BeGaze table", rows, screen, notes)
+
+
+def _others(sheet: Sheet) -> list[str]:
+    return [key for key in sheet.keys if sheet.request.columns and key in ("trial", "stimulus")]
+
+
+def _messages(piece: Piece) -> list[Marker]:
+    """A message takes the place of the sample's columns, and may hold their separator."""
+    time = piece.sheet.keys.index("time")
+    text = 1 + max(
+        piece.sheet.keys.index(key) for key in ("type", "trial") if key in piece.sheet.keys
+    )
+    lines = piece.source.split("\n") if "MSG" in piece.source else []
+    markers = []
+    for cells in (
+        line.rstrip(SAFE_SEPARATOR).split(SAFE_SEPARATOR) for line in lines if "MSG" in line
+    ):
+        if len(cells) > max(time, text) and (time_us := cells[time].strip()).isdecimal():
+            message = str(piece.sheet.separator).join(cells[text:]).strip()
+            if "MSG" in map(str.strip, cells[:text]):
+                markers.append(Marker(float(time_us) / 1e6, message.removeprefix("# Message: ")))
+    return markers
 
 
 def _annotations(piece: Piece) -> list[Marker]:
@@ -141,7 +160,7 @@ def _pupil_columns(
 def _header_screen(title: Sequence[str]) -> ScreenHints:
     """The header's geometry was typed in by hand, so only believable values are taken."""
     header = {
-        key_of(name): [float(n.replace(",", ".")) for n in re.findall(r"\d+(?:[.]\d+)?", value)]
+        key_of(name): [float(number) for number in re.findall(r"\d+(?:\.\d+)?", value)]
         for name, _, value in (line.strip('"').partition(":") for line in title)
     }
 

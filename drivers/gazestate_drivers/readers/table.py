@@ -16,10 +16,12 @@ from gazestate_drivers.readers.sheet import Piece, Sheet, one_person
 from gazestate_drivers.readers.timeline import typical_step_s
 from gazestate_drivers.samples import EYES, Block, Floats, PupilUnit
 
+FORMATS = ("CSV table", "Parquet table")
 TICKS_PER_S = {"t": 1, "t_s": 1, "t_ms": 1e3, "t_us": 1e6, "t_ns": 1e9}
 SLOWEST_STEP_S = 0.4  # below the step of 2000 Hz in milliseconds
 SIGNAL = re.compile(r"(left|right)_([xy]_(deg|px)|pupil_(mm|px|au))")
 MARKER = "marker"
+PERSON = ("participant", "participant_id", "subject", "subject_id", "person")
 TIMED_MARKERS = TypeAdapter(list[Marker])
 
 
@@ -29,8 +31,7 @@ def is_header(keys: set[str]) -> bool:
 
 def read(sheet: Sheet) -> Contents:
     table = _Table.of(sheet)
-    format_name = "Parquet table" if sheet.separator is None else "CSV table"
-    return Contents(format_name, table.rows, table.screen)
+    return Contents(FORMATS[sheet.separator is None], table.rows, table.screen)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,46 +70,49 @@ class _Table:
 
     def rows(self) -> Iterator[Rows]:
         sheet = self.sheet
-        person = sheet.first_of("participant", "participant_id", "subject", "subject_id", "person")
         others = [
             key
             for key in sheet.keys
             if sheet.request.columns and key not in ("", self.time, MARKER)
-            if not SIGNAL.fullmatch(key)
+            if not SIGNAL.fullmatch(key) and sheet.keys.count(key) == 1
         ]
-        pieces = sheet.pieces([self.time, *self.gaze, *self.pupil, MARKER, person, *others])
-        last_marker = None
-        for piece in one_person(pieces, person, sheet.request):
+        keys = [self.time, *self.gaze, *self.pupil, MARKER, *others]
+        last_marker, is_checked = None, self.time != "t"
+        for piece in filter(len, one_person(sheet, keys, PERSON)):
             block, markers = self._block(piece), []
-            if MARKER in piece.frame and len(piece):
+            is_checked = is_checked or self._check_seconds(block.t)
+            if MARKER in piece.frame:
                 cells = piece.text(MARKER)
                 for row in np.flatnonzero(cells != np.array([last_marker, *cells[:-1]], object)):
                     markers += _markers(float(block.t[row]), cells[row])
                 last_marker = cells[-1]
-            plain = [key for key in others if not piece.frame[key].dtype.is_nested()]
-            yield Rows(block, {key: piece.text(key) for key in plain}, markers)
+            rows = Rows(block, {key: piece.text(key) for key in others}, markers)
+            if np.isnan(block.t).any():  # rows of blanks, and remarks beside the table
+                signals = np.isfinite(block.gaze_deg).any((1, 2)) | np.isfinite(block.pupil).any(1)
+                rows = rows.take(np.isfinite(block.t) | signals, markers)
+            yield rows
 
     def _block(self, piece: Piece) -> Block:
+        times = piece.frame[self.time]
+        if isinstance(times.dtype, pl.Datetime | pl.Duration):
+            t = times.to_physical().to_numpy() / TICKS_PER_S[f"t_{times.dtype.time_unit}"]
+        else:
+            t = piece.numbers(self.time)[:, 0] / TICKS_PER_S[self.time]
         values = piece.numbers(*self.gaze, *self.pupil)
         gaze = values[:, :4].reshape(-1, 2, 2)
         if self.screen:
             gaze = self.screen.to_deg(without_zeros(gaze))
-        return Block(self._seconds(piece), gaze, positive(values[:, 4:]), self.pupil_unit)
+        return Block(t, gaze, positive(values[:, 4:]), self.pupil_unit)
 
-    def _seconds(self, piece: Piece) -> Floats:
-        cells = piece.frame[self.time]
-        if isinstance(cells.dtype, pl.Datetime | pl.Duration):
-            ticks_per_s = TICKS_PER_S[f"t_{cells.dtype.time_unit}"]
-            return np.asarray(cells.to_physical().to_numpy() / ticks_per_s)
-        t = piece.numbers(self.time)[:, 0] / TICKS_PER_S[self.time]
-        known = t[np.isfinite(t)]
-        enough = len(known) > (1 if piece.frame[" line"][0:1].sum() < 400 else 100)
-        if self.time == "t" and enough and (step := typical_step_s(known)) > SLOWEST_STEP_S:
+    def _check_seconds(self, t: Floats) -> bool:
+        """Whether there were enough times to tell."""
+        known = np.sort(t[np.isfinite(t)])
+        if len(known) > 2 and (step := typical_step_s(known)) > SLOWEST_STEP_S:
             self.sheet.request.refuse(
                 f"`t` rises by {step:.6g} a row, so it cannot be in seconds. "
-                "Convert it, or name its unit: `t_ms`, `t_us` or `t_ns`."
+                "Convert it, or name its unit: `t_ms`, `t_us`, `t_ns` or `t_s`."
             )
-        return t
+        return len(known) > 100
 
 
 def _markers(t: float, cell: str | None) -> list[Marker]:

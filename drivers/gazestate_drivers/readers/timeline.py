@@ -3,43 +3,72 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import count
+from dataclasses import replace
+from itertools import count, pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from gazestate_drivers.driver import MAX_TIME_S
 from gazestate_drivers.inputs import Item, Marker
-from gazestate_drivers.readers.rows import Request, Rows
-from gazestate_drivers.samples import MAX_RATE_HZ, Floats
+from gazestate_drivers.readers.rows import UNIT_COLUMN, Request, Rows
+from gazestate_drivers.samples import MAX_RATE_HZ, Floats, Mask
 
 REORDER_S = 1.0  # rows out of order by less than this are sorted
 LONGEST_GLITCH = 10  # rows in a row whose time may be wild
 LONGEST_GAP_S = 24 * 3600
 RATE_TOLERANCE = 1.05
+REPEATED, UNTIMED, WILD = "a repeated time", "a missing time", "a wild time"
 
 
-def in_order(chunks: Iterable[Rows], request: Request, dropped: Counter[str]) -> Iterator[Rows]:
-    """The rows in strictly rising time. `dropped` counts, by cause, those left out."""
+def in_order(chunks: Iterable[Rows], request: Request) -> Iterator[Rows]:
+    """The rows in strictly rising time. Those left out are counted in `request.dropped`."""
     kept = 0
-    for rows in _sorted(_without_glitches(chunks, dropped), request):
-        is_new = np.diff(rows.block.t, prepend=-np.inf) > 0
-        if repeats := int((~is_new).sum()):
-            dropped["a repeated time"] += repeats
-            rows = rows.take(is_new, rows.markers)
+    for rows in _sorted(_without_glitches(chunks, request.dropped), request):
+        rows = _keep(rows, np.diff(rows.block.t, prepend=-np.inf) > 0, REPEATED, request.dropped)
         kept += len(rows.block)
-        if dropped["a repeated time"] > max(0.6 * kept, 20):
+        _refuse_losses(kept, request)
+        step_s = typical_step_s(rows.block.t) if len(rows.block) > 20 else np.inf
+        if step_s * MAX_RATE_HZ * RATE_TOLERANCE < 1:
             request.refuse(
-                "many rows share their time with another. "
-                "Give each sample one row, and save the times with all their digits."
+                f"its rate is {1 / step_s:.0f} Hz, over the limit of {MAX_RATE_HZ} Hz. "
+                "Check the unit of its times, or downsample it."
             )
-        if len(rows.block) > 20 and 1 / typical_step_s(rows.block.t) > MAX_RATE_HZ * RATE_TOLERANCE:
-            request.refuse(
-                f"its rate is {1 / typical_step_s(rows.block.t):.0f} Hz, over the limit of "
-                f"{MAX_RATE_HZ} Hz. Check that time is in seconds, or downsample it."
-            )
-        yield rows
+        yield from _by_unit(rows)
+    _refuse_losses(kept, request)
     if not kept:
         request.refuse("it holds no samples. Export the raw gaze and pupil samples.")
+
+
+def _keep(rows: Rows, good: Mask, cause: str, dropped: Counter[str]) -> Rows:
+    if good.all():
+        return rows
+    dropped[cause] += int((~good).sum())
+    return rows.take(good, rows.markers)
+
+
+def _refuse_losses(kept: int, request: Request) -> None:
+    repeated = request.dropped[REPEATED]
+    if repeated > max(0.6 * kept, 20):
+        request.refuse(
+            "many rows share their time with another. "
+            "Give each sample one row, and save the times with all their digits."
+        )
+    if request.dropped[UNTIMED] + request.dropped[WILD] > max(0.1 * kept, 20):
+        request.refuse(
+            "many rows have no time, or one far from their neighbours'. "
+            "Give each row its time, and sort the rows by it."
+        )
+
+
+def _by_unit(rows: Rows) -> Iterator[Rows]:
+    if (units := rows.columns.get(UNIT_COLUMN)) is None:
+        yield rows
+        return
+    edges = [0, *(np.flatnonzero(units[1:] != units[:-1]) + 1), len(units)]
+    for start, end in pairwise(edges):
+        block = replace(rows.block[start:end], pupil_unit=units[start].item())
+        yield Rows(block, markers=() if start else rows.markers)
 
 
 def typical_step_s(t: Floats) -> float:
@@ -62,13 +91,10 @@ def _without_glitches(chunks: Iterable[Rows], dropped: Counter[str]) -> Iterator
             return rows
         median = np.median(sliding_window_view(t, 2 * reach + 1), axis=1)
         wild = np.abs(rows.block.t - median) > REORDER_S
-        dropped["a time far from its neighbours'"] += int(wild.sum())
-        return rows.take(~wild, rows.markers)
+        return _keep(rows, ~wild, WILD, dropped)
 
     for chunk in chunks:
-        timed = np.isfinite(chunk.block.t)
-        dropped["no time"] += int((~timed).sum())
-        held = (chunk if timed.all() else chunk.take(timed, chunk.markers)).after(held)
+        held = _keep(chunk, np.abs(chunk.block.t) < MAX_TIME_S, UNTIMED, dropped).after(held)
         if len(held.block) > reach:
             yield judge(held.take(slice(-reach), held.markers), held.block.t[-reach:])
             held = held.take(slice(-reach, None))
@@ -91,7 +117,7 @@ def _sorted(chunks: Iterable[Rows], request: Request) -> Iterator[Rows]:
         if settled:
             yield held.take(slice(settled), held.markers)
             held = held.take(slice(settled, None))
-    if held:
+    if held and len(held.block):
         yield held
 
 

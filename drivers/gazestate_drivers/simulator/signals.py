@@ -18,7 +18,7 @@ class Wobble:
         self._weights = weights * np.sqrt(2 / np.sum(weights**2))
 
     def at(self, t: Floats) -> Floats:
-        return np.sin(t[:, None] * self._radians_per_s + self._phases) @ self._weights
+        return np.asarray(np.sin(t[:, None] * self._radians_per_s + self._phases) @ self._weights)
 
 
 class Response:
