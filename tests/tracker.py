@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from gazestate_drivers.geometry import Screen, ScreenHints
-from gazestate_drivers.samples import Block
+from gazestate_drivers.samples import EYES, Block
 from gazestate_drivers.simulator import Phase, Scenario, simulate
 from tests.daemon import free_port
 
@@ -16,6 +16,14 @@ from tests.daemon import free_port
 def simulated_block(duration_s, rate_hz):
     scenario = Scenario(phases=[Phase(duration_s=duration_s)], rate_hz=rate_hz, dropouts_per_min=0)
     return Block.join([item for item in simulate(scenario) if isinstance(item, Block)])
+
+
+def table_columns(block):
+    columns = {"t": block.t}
+    for index, eye in enumerate(EYES):
+        columns[f"{eye}_x_deg"], columns[f"{eye}_y_deg"] = block.gaze_deg[:, index].T
+        columns[f"{eye}_pupil_mm"] = block.pupil[:, index]
+    return columns
 
 
 @cache

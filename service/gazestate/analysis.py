@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from gazestate import export, pipeline
 from gazestate.config import Config
@@ -14,9 +14,6 @@ from gazestate_drivers.readers import find_recordings, read_recording
 from gazestate_drivers.recording import Recording
 from gazestate_models.engine import Engine
 from gazestate_models.messages import Message
-
-if TYPE_CHECKING:
-    from gazestate.report import Report
 
 Step = tuple[Item, list[Message]]
 
@@ -95,7 +92,7 @@ class Analysis:
         recording = read_recording(path, self._config.screen())
         settings = self._config.settings(recording.settings)
         engine = Engine(self._models.values(), settings, self._sets)
-        page: Report | None = None
+        page = None
         if report:
             from gazestate.report import Report
 

@@ -47,7 +47,7 @@ def run(config: Config, open_browser: bool = False) -> None:
     start_logging(config.log_format)
     token = read_token(config)
     _check_certificate(config)
-    _allow_many_sockets()
+    allow_many_sockets()
     # uvicorn raises the signal again once it has stopped, and the files must still be closed.
     for name in {"SIGTERM", "SIGBREAK", "SIGHUP"} & signal.Signals.__members__.keys():
         if signal.getsignal(signal.Signals[name]) is not signal.SIG_IGN:
@@ -104,7 +104,7 @@ def _listen(config: Config) -> socket.socket:
                 "Stop that, or choose another with --port."
             ) from None
         raise GazestateError(
-            f"Cannot listen on {config.host}, port {config.port}: {error}.\nCheck --host and --port."
+            f"Cannot listen on {config.host}:{config.port}: {error}.\nCheck --host and --port."
         ) from None
     # Connections inherit both.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -124,7 +124,7 @@ def _check_certificate(config: Config) -> None:
             ) from None
 
 
-def _allow_many_sockets() -> None:
+def allow_many_sockets() -> None:
     if sys.platform != "win32":
         import resource
 

@@ -11,17 +11,14 @@ from gazestate.config import Config
 from gazestate_models import features
 from gazestate_models.card import Card, Feature
 from gazestate_models.model_file import pack
-from tests.tracker import simulated_block
+from tests.tracker import simulated_block, table_columns
 
 
 def write_table(path, duration_s=40, rate_hz=60, gap=None):
     """A simulated recording; `gap` is when one begins and how long it is."""
     block = simulated_block(duration_s, rate_hz)
-    columns = {"t": block.t + (gap[1] * (block.t >= gap[0]) if gap else 0)}
-    for index, eye in enumerate(("left", "right")):
-        columns[f"{eye}_x_deg"], columns[f"{eye}_y_deg"] = block.gaze_deg[:, index].T
-        columns[f"{eye}_pupil_mm"] = block.pupil[:, index]
-    table = pl.DataFrame(columns)
+    t = block.t + (gap[1] * (block.t >= gap[0]) if gap else 0)
+    table = pl.DataFrame(table_columns(block) | {"t": t})
     (table.write_csv if path.suffix == ".csv" else table.write_parquet)(path)
     return path
 

@@ -59,9 +59,9 @@ def _wishes(socket: WebSocket) -> tuple[set[str], tuple[str, ...]]:
     """The topics, and the feature sets among them."""
     asked = socket.query_params.getlist("topics") or ["state,change,status"]
     topics = {name.strip() for name in ",".join(asked).split(",")} - {""}
-    if not topics <= set(TOPICS):
+    if unknown := topics - set(TOPICS):
         raise GazestateError(
-            f"There is no topic {min(topics - set(TOPICS))[:50]!r}. Choose from: {', '.join(TOPICS)}."
+            f"There is no topic {min(unknown)[:50]!r}. Choose from: {', '.join(TOPICS)}."
         )
     sets = pipeline.feature_sets(socket.query_params.getlist("sets") or features.SETS)
     return topics, sets if "features" in topics else ()

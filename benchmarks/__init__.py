@@ -1,0 +1,1 @@
+"""The product and its peers, measured in one run: `python -m benchmarks`."""
