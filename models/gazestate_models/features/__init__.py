@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from gazestate_models.card import Images, Signal
     from gazestate_models.window import Window
 
-SETS: Final = ("state", "marshall", "summary", "pupil")
+SETS: Final = ("state", "events", "marshall", "summary", "pupil")
 IMAGE_NAMES: Final = tuple(
     f"{field} {eye} {axis}"
     for field in ("MTF", "GASF", "GADF")

@@ -39,9 +39,9 @@ def _widen(support: Points, new: Points) -> tuple[Points, Floats, Points]:
     """The smallest circle through `new` (n,) that holds `support` (n, 3), and what it rests on."""
     old = support - new[:, None]
     a, b = old[:, PARTNERS[:, 0]], old[:, PARTNERS[:, 1]]
-    cross = (a.conj() * b).imag
+    cross = a.real * b.imag - a.imag * b.real
     through_three = a * b * (b - a).conj()
-    centres = np.divide(through_three, -2j * cross, out=a / 2, where=np.abs(cross) > 1e-18)
+    centres = np.divide(through_three, -2j * cross, out=a / 2, where=cross != 0)
     radii = np.maximum(np.abs(centres[:, :, None] - old[:, None]).max(2), np.abs(centres))
     rows, best = np.arange(len(new)), radii.argmin(1)
     partners = support[rows[:, None], PARTNERS[best]]

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from gazestate_drivers.samples import LEFT, RIGHT, Floats
 from gazestate_models.card import Images
-from gazestate_models.features.series import MIN_BLINK_S, Indices, nominal_rate_hz
+from gazestate_models.features.series import MIN_BLINK_S, ROUNDING_S, Indices, nominal_rate_hz
 from gazestate_models.window import Window
 
 QUANTILES = 8
@@ -73,7 +73,9 @@ def _open_gaze(window: Window, eye: int, spec: Images) -> Floats:
     steps_s = t[1:] - t[:-1]
     steps_s[steps_s >= MIN_BLINK_S + 1 / own_rate_hz] = 1 / own_rate_hz
     open_t = np.concatenate(([0], steps_s.cumsum()))
-    grid = np.linspace(0, open_t[-1], max(spec.size, round(open_t[-1] * spec.rate_hz) + 1))
+    grid = np.arange(0, open_t[-1] + ROUNDING_S, 1 / spec.rate_hz)
+    if len(grid) < spec.size:
+        grid = np.linspace(0, open_t[-1], spec.size)
     # Holding samples keeps their noise, which the transitions between quantiles describe.
     if own_rate_hz > spec.rate_hz:
         return series[:, np.rint(np.interp(grid, open_t, np.arange(len(t)))).astype(int)]

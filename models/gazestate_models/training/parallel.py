@@ -1,0 +1,25 @@
+"""Runs independent jobs on several cores, with a progress bar where there is a terminal."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+from rich.console import Console
+from rich.progress import track
+
+T = TypeVar("T")
+
+
+def progress(steps: Iterable[T], what: str, total: int) -> Iterable[T]:
+    console = Console(stderr=True)
+    return track(
+        steps, what, total, console=console, transient=True, disable=not console.is_terminal
+    )
+
+
+def run_all(
+    function: Callable[..., T], calls: list[tuple[Any, ...]], what: str, jobs: int
+) -> list[T]:
+    """The result for each tuple of arguments, in order. -1 jobs means every core."""
+    pool = Parallel(jobs if len(calls) > 1 else 1, return_as="generator")
+    return list(progress(pool(delayed(function)(*call) for call in calls), what, len(calls)))

@@ -1,0 +1,77 @@
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gazestate.cli import labelled
+from gazestate.cli.options import SCREEN, takes
+
+
+@takes(labelled.WINDOWS, SCREEN)
+def evaluate(
+    recordings: labelled.Recordings,
+    state: labelled.State,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(help=f"{labelled.METHOD_HELP} Or default. Repeatable (state:logistic)."),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Also score a ready model, or one by name. Repeatable."),
+    ] = None,
+    protocol: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help=labelled.PROTOCOL_HELP)
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Run only the first N folds (all).")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")
+    ] = None,
+    predictions: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.csv", help="Also write each window's probabilities."),
+    ] = None,
+    seed: labelled.Seed = 0,
+    jobs: labelled.Jobs = None,
+    **flags: Any,
+) -> None:
+    """Compare methods and models on labelled recordings that they were not trained on."""
+    from gazestate import export, results
+    from gazestate.results_page import evaluation_page
+    from gazestate_models.model_file import load_model
+    from gazestate_models.training import evaluation, protocols
+    from gazestate_models.training.validation import Candidate
+
+    names, jobs = dict.fromkeys(method or ([] if model else ["state:logistic"])), jobs or -1
+    candidates: list[Candidate] = [
+        evaluation.default_method(state)
+        if name == "default"
+        else labelled.parse_method(name, flags)
+        for name in names
+    ]
+    candidates += map(load_model, model or [])
+    protocols.check_names(protocol or [])
+    inputs = [*recordings, flags["intervals"], *map(Path, model or [])]
+    labelled.check_targets([report, predictions], inputs)
+    with ExitStack() as stack:
+        page, table = (
+            path and stack.enter_context(export.output(path)) for path in (report, predictions)
+        )
+        corpus = labelled.find_corpus(recordings, state, flags, jobs)
+        examples = evaluation.prepare(corpus, candidates, jobs, seed)
+        outcomes = [
+            evaluation.compare(examples, candidates, each, seed, jobs, folds)
+            for each in dict.fromkeys(protocol or [protocols.usual_protocol(examples)])
+        ]
+        summary = evaluation.summarise(examples, [comparison for comparison, _ in outcomes], seed)
+        if page:
+            page.write(evaluation_page(summary, examples, outcomes).encode())
+        if table:
+            export.write_csv(results.prediction_rows(examples, outcomes), table)
+    if as_json:
+        print(summary.model_dump_json(indent=1))
+    else:
+        results.print_evaluation(summary)

@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gazestate.cli import labelled
+from gazestate.cli.options import SCREEN, takes
+
+
+@takes(labelled.WINDOWS, SCREEN)
+def train(
+    recordings: labelled.Recordings,
+    state: labelled.State,
+    out: Annotated[Path, typer.Option(metavar="FILE.gsm", help="The model file to write.")],
+    method: Annotated[str, typer.Option(help=labelled.METHOD_HELP)] = "state:logistic",
+    protocol: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help=f"For the card: {labelled.PROTOCOL_HELP}"),
+    ] = None,
+    evaluate: Annotated[bool, typer.Option(help="Measure accuracy for the card.")] = True,
+    name: Annotated[str, typer.Option(help="For the card (the file's name).")] = "",
+    description: Annotated[str, typer.Option(help="For the card.")] = "",
+    credit: Annotated[str, typer.Option(help="Who collected the data.")] = "",
+    licence: Annotated[str, typer.Option(help="The data's licence.")] = "",
+    seed: labelled.Seed = 0,
+    jobs: labelled.Jobs = None,
+    **flags: Any,
+) -> None:
+    """Make a model file from labelled recordings."""
+    from gazestate.export import output
+    from gazestate.results import print_evaluation
+    from gazestate_models.training import evaluation, final, protocols
+
+    chosen, jobs = labelled.parse_method(method, flags), jobs or -1
+    protocols.check_names(protocol or [])
+    labelled.check_targets([out], [*recordings, flags["intervals"]])
+    with output(out) as file:
+        corpus = labelled.find_corpus(recordings, state, flags, jobs)
+        examples = evaluation.prepare(corpus, [chosen], jobs)
+        comparisons = [
+            evaluation.compare(examples, [chosen], each, seed, jobs)[0]
+            for each in (protocol or [protocols.usual_protocol(examples)])
+            if evaluate
+        ]
+        print_evaluation(evaluation.summarise(examples, comparisons, seed))
+        results = [result for each in comparisons for result in final.card_results(examples, each)]
+        about = final.About(name or out.stem, description, credit, licence)
+        model = final.train_model(chosen, examples, about, results, seed)
+        file.write(model.archive)
+    print(f"Wrote {out}, which needs {', '.join(model.card.needs)}. Serve it with --model {out}.")
