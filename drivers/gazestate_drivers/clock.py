@@ -72,6 +72,7 @@ class Timeline:
         self._shift_s = 0.0
         self._floor_t = -math.inf  # the last time given out
         self._suspects: list[Sample] = []
+        self._suspected_s = 0.0
         self._leads_s = (-math.inf, -math.inf)  # sample time minus host time, per span
         self._span_s = 0.0
         self._seen_s = 0.0
@@ -100,6 +101,7 @@ class Timeline:
                 self._realign(sample.t, samples[-1].t, expected_t)
                 self._status.clock_jumps += 1
             else:
+                self._suspected_s = arrival_s
                 continue
             self._device_t, self._floor_t = sample.t, sample.t + self._shift_s
             placed.append(Sample(self._floor_t, *sample[1:]) if self._shift_s else sample)
@@ -113,6 +115,8 @@ class Timeline:
         if t is None or t < self._floor_t + least_step_s:
             return None
         self._floor_t = t
+        if host_s > self._suspected_s:
+            self._drop_suspects()  # no witness has come
         return t
 
     def _follows(self, device_t: float, expected_t: float) -> bool:

@@ -100,7 +100,7 @@ class _MappedEye:
         if not 0 < size < math.inf:
             return math.nan
         if self.pupil_kind == "area":
-            return 2 * math.sqrt(size / math.pi)
+            return 2 * math.sqrt(size) / math.sqrt(math.pi)
         return 2 * size if self.pupil_kind == "radius" else size
 
 

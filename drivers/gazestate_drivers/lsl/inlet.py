@@ -1,5 +1,6 @@
 """Any gaze stream on Lab Streaming Layer."""
 
+import math
 from typing import Any
 
 from gazestate_drivers.driver import MAX_POLL, MAX_TIME_S, Address, Driver, Reading, Sample
@@ -13,7 +14,7 @@ GAZE_TYPES = ("gaze", "et")
 
 _SEARCH_S = 1.0
 _ANSWER_S = 2.0
-_BACKLOG_S = 60
+_BACKLOG = 60_000  # samples
 
 
 class LslDriver(Driver):
@@ -41,9 +42,11 @@ class LslDriver(Driver):
         if stream.channel_format() == lsl.cf_string:
             cause = f"The stream {stream.name()!r} holds text."
             raise SourceError("unknown_format", cause, "Name a gaze stream.")
+        # liblsl sizes its buffer by the declared rate, which is often far too low, or else by 100.
+        backlog_s = math.ceil(_BACKLOG / (stream.nominal_srate() or 100))
         try:
             # The link, not liblsl, finds the stream again, and its channels may then differ.
-            inlet = lsl.StreamInlet(stream, max_buflen=_BACKLOG_S, recover=False)
+            inlet = lsl.StreamInlet(stream, max_buflen=backlog_s, recover=False)
             channels = channels_from_xml(inlet.info(_ANSWER_S).as_xml(), stream.channel_count())
             decoder = choose_decoder(stream.name(), channels, self._screen, self.status, self._map)
             inlet.open_stream(_ANSWER_S)

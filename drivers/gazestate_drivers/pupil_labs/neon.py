@@ -24,6 +24,7 @@ NO_PUPIL = 'There is no pupil size, and so no workload. On Neon, turn on "Comput
 
 _ANSWER_S = 2.0
 _POLL_S = 0.05
+_GOODBYE_S = 0.5
 
 
 class NeonDriver(Driver):
@@ -84,7 +85,7 @@ class NeonDriver(Driver):
     def close(self) -> None:
         self._stop.set()
         if self._thread:
-            self._thread.join(timeout=1.0)
+            self._thread.join(timeout=2 * _GOODBYE_S)
 
     async def _ask_status(self, api: Any) -> Any:
         try:
@@ -106,6 +107,11 @@ class NeonDriver(Driver):
         while not stop.is_set() and not tasks[0].done():
             await asyncio.wait(tasks[:1], timeout=_POLL_S)
         stop.set()
+        for task in tasks:
+            task.cancel()
+        # The client says goodbye to the phone in tasks of its own.
+        if unfinished := asyncio.all_tasks() - {asyncio.current_task()}:
+            await asyncio.wait(unfinished, timeout=_GOODBYE_S)
 
     def _count_garbage(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         """A packet that is not RTP makes the client's callback raise. Failed tasks just end."""

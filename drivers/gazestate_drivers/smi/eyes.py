@@ -32,7 +32,7 @@ class EyeConverter:
     """Turns zeros into NaN and pixels into degrees, and keeps `status.screen` up to date."""
 
     def __init__(self, status: SourceStatus, options: ScreenHints, swap: bool = False) -> None:
-        self._status = status
+        self.status = status
         self._options = options
         self._found = ScreenHints()
         self._swap = swap
@@ -44,7 +44,7 @@ class EyeConverter:
 
     def device_says(self, **measures: float | tuple[float, float]) -> None:
         self._found = replace(self._found, **measures)  # type: ignore[arg-type]
-        self._screen = self._status.screen = Screen.resolve(self._options, self._found, "device")
+        self._screen = self.status.screen = Screen.resolve(self._options, self._found, "device")
 
     def sample(self, t: float, left: Eye, right: Eye, unit: PupilUnit | None) -> Sample:
         """A unit of None stands for "millimetres", which some servers fill with pixels."""
@@ -62,8 +62,8 @@ class EyeConverter:
     def _are_swapped(self, first: Eye, second: Eye) -> bool:
         apart_mm = first.side_mm - second.side_mm
         if abs(apart_mm) > _EYES_APART_MM and first.pupil > 0 and second.pupil > 0:
-            if apart_mm > 0 and SWAPPED not in self._status.notes:
-                self._status.notes.append(SWAPPED)
+            if apart_mm > 0 and SWAPPED not in self.status.notes:
+                self.status.notes.append(SWAPPED)
             self._swap = apart_mm > 0
         return self._swap
 

@@ -91,6 +91,8 @@ class LineParser:
             raise ValueError(f"a line of {len(fields) - 1} fields")
         line = _read(fields, layout)
         if layout is not self.layout:
+            if self._tick_s is None:
+                self._converter.status.dropped += len(self._recent)
             self.layout, self._tick_s, self._recent = layout, layout.tick_s, []
         due = [line] if layout.tick_s else self._tell_time_unit(line)
         tick_s = self._tick_s or 0.0

@@ -1,0 +1,53 @@
+from gazestate_drivers.lsl.emulator import LslEmulator
+from gazestate_drivers.lsl.library import load_pylsl
+from tests.devices import listening, numbered
+
+
+def outlet(name, kind, labels=(), channel_format="float32"):
+    lsl = load_pylsl()
+    info = lsl.StreamInfo(name, kind, len(labels) or 3, 20, channel_format, name)
+    if labels:
+        info.set_channel_labels(list(labels))
+    return lsl.StreamOutlet(info)
+
+
+def test_without_a_name_the_one_gaze_stream_is_taken_and_a_neighbour_never_replaces_it():
+    others = [outlet("brain", "EEG"), outlet("pupil_capture_pupillometry_only", "Gaze")]
+    ours = outlet("ours", "ET", ["left_pupil_mm"])
+    with listening("lsl://") as listener:
+        listener.until(ours.have_consumers)
+        ours.push_sample([3.5])
+        assert listener.until_count(1).pupil[0, 0] == 3.5
+        others.append(outlet("neighbour", "gaze", ["left_pupil_mm"]))
+        ours = None
+        assert "'ours'" in listener.until_problem("no_answer")
+        assert not any(other.have_consumers() for other in others)
+
+
+def test_two_gaze_streams_are_not_chosen_between():
+    with LslEmulator("one"), LslEmulator("two") as two:
+        with listening("lsl://") as listener:
+            text = listener.until_problem("ambiguous")
+        assert "'one'" in text
+        assert "'two'" in text
+        with listening("lsl://TWO") as listener:
+            listener.until(lambda: two.has_listener)
+            two.send(numbered(0, 3))
+            assert len(listener.until_count(3)) == 3
+
+
+def test_an_undescribed_stream_needs_a_map():
+    bare = outlet("my tracker", "Other")
+    with listening("lsl://my%20tracker") as listener:
+        assert "left_pupil_mm=" in listener.until_problem("unknown_format")
+    with listening("lsl://my tracker?right_pupil_px=2") as listener:
+        listener.until(bare.have_consumers)
+        bare.push_sample([0, 0, 30])
+        assert listener.until_count(1).pupil[0, 1] == 30
+
+
+def test_a_stream_of_text_is_refused():
+    markers = outlet("markers", "Markers", channel_format="string")
+    with listening("lsl://markers") as listener:
+        assert "holds text" in listener.until_problem("unknown_format")
+    assert not markers.have_consumers()
