@@ -4,7 +4,9 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -22,13 +24,16 @@ PIECE_S = 360  # simulated once, then repeated
 
 
 def run(quick: bool) -> list[Figure]:
-    figures = []
     short_h, long_h = (0.3, 1) if quick else (1, 10)
-    for name, write in (("Parquet table", _write_parquet), ("SMI text export", _write_smi)):
-        with tempfile.TemporaryDirectory() as folder:
-            (short_s, short_mib), (long_s, long_mib) = (
-                _analyze(write(Path(folder), hours), hours) for hours in (short_h, long_h)
-            )
+    writers = {"Parquet table": _write_parquet, "SMI text export": _write_smi}
+    # Side by side, to halve the wait. That can only make either look slower.
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
+        short, long = (
+            list(pool.map(_analyze, [w(Path(folder), h) for w in writers.values()], repeat(h)))
+            for h in (short_h, long_h)
+        )
+    figures = []
+    for name, (short_s, short_mib), (long_s, long_mib) in zip(writers, short, long, strict=True):
         linearity = (long_s / long_h) / (short_s / short_h)
         figures += [
             Figure(f"{name}, {short_h} h", 3600 * short_h / short_s, "x real time", at_least=200),
@@ -44,7 +49,7 @@ def run(quick: bool) -> list[Figure]:
 
 def _analyze(path: Path, hours: float) -> tuple[float, float]:
     """Seconds from launch to exit, and the peak of resident MiB."""
-    out = path.with_name("states.jsonl")
+    out = path.with_name(f"{path.name}.jsonl")
     command = [*COMMAND, "analyze", path, "--hop", "1", "--out", out]
     started_s, peak_bytes = time.perf_counter(), 0
     with psutil.Popen(command, stderr=subprocess.DEVNULL, env=environment()) as process:

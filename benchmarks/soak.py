@@ -11,11 +11,11 @@ import psutil
 from benchmarks.figures import MIB, Figure
 from tests.daemon import Daemon, receive
 
-HOP_S = 2
+HOP_S = 5
 # Load, light, attention and absence in turn, so that every path of the engine is taken.
 SCENARIO = """
 loop = true
-rate_hz = 120
+rate_hz = 60
 report_luminance = true
 phases = [
     { duration_s = 300, name = "calm" },

@@ -6,16 +6,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gazestate import export, pipeline
+from gazestate import export, pipeline, tables
 from gazestate.config import Config
-from gazestate_drivers.errors import GazestateError
-from gazestate_drivers.inputs import Item
+from gazestate_drivers.errors import GazestateError, RecordingError
+from gazestate_drivers.inputs import Item, Marker
 from gazestate_drivers.readers import find_recordings, read_recording
 from gazestate_drivers.recording import Recording
 from gazestate_models.engine import Engine
-from gazestate_models.messages import Message
-
-Step = tuple[Item, list[Message]]
 
 
 class Trials(NamedTuple):
@@ -71,12 +68,13 @@ class Analysis:
         for path in self._paths:
             steps = self._steps(path, report, progress)
             rows: Iterable[Mapping[str, Any]]
-            if as_messages and not self._trials:
+            if self._trials:
+                steps = (step for step in steps if not _is_note(step[0]))
+                rows = _naming(path, tables.trial_rows(steps, *self._trials, self._sets))
+            elif as_messages:
                 rows = (message for _, messages in steps for message in messages)
             else:
-                from gazestate.tables import state_rows, trial_rows
-
-                rows = trial_rows(steps, *self._trials) if self._trials else state_rows(steps)
+                rows = tables.state_rows(steps)
             if self._is_study or self._trials:
                 participant = {"participant": self._participant(path)}
                 rows = ({**participant, **row} for row in rows)
@@ -88,10 +86,12 @@ class Analysis:
             return path.relative_to(self._root).as_posix()
         return path.stem
 
-    def _steps(self, path: Path, report: bool, progress: Callable[[str], None]) -> Iterator[Step]:
+    def _steps(self, path: Path, report: bool, progress: Callable[[str], None]) -> tables.Steps:
         recording = read_recording(path, self._config.screen())
         settings = self._config.settings(recording.settings)
-        engine = Engine(self._models.values(), settings, self._sets)
+        # A trial's features come from its own samples, except those that need the history.
+        sets = [name for name in self._sets if name == "state" or not self._trials]
+        engine = Engine(self._models.values(), settings, sets)
         page = None
         if report:
             from gazestate.report import Report
@@ -108,6 +108,21 @@ class Analysis:
             self._page = page.html(engine.models)
         for line in (*recording.notes, _summary(engine, recording)):
             print(f"{path.name}: {line}", file=sys.stderr)
+
+
+def _is_note(item: Item) -> bool:
+    """Forcing a label must not cut a trial in two."""
+    return isinstance(item, Marker) and item.text.startswith(pipeline.NOTE_PREFIX)
+
+
+def _naming(path: Path, rows: export.Rows) -> Iterator[Mapping[str, Any]]:
+    """In a folder, the user must learn which file is at fault."""
+    try:
+        yield from rows
+    except RecordingError:
+        raise
+    except GazestateError as error:
+        raise GazestateError(f"{path}: {error}") from error
 
 
 def _choose_format(out: Path | None, asked: str | None) -> str:

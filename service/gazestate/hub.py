@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -76,7 +76,7 @@ class Hub:
         return len(self._subscribers)
 
     @contextmanager
-    def subscribe(self, topics: Sequence[str], sets: Sequence[str] = ()) -> Iterator[Subscriber]:
+    def subscribe(self, topics: Collection[str], sets: Sequence[str] = ()) -> Iterator[Subscriber]:
         subscriber = Subscriber(topics, self.counts)
         demand = Counter([*topics, *(f"features:{name}" for name in sets)])
         self._subscribers.add(subscriber)

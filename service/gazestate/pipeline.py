@@ -8,6 +8,8 @@ from gazestate_drivers.inputs import Item, ModelSwap
 from gazestate_models import features
 from gazestate_models.model_file import Model, default_models, load_model
 
+NOTE_PREFIX = "gazestate: "  # of the markers that the daemon itself records
+
 
 def by_state(models: Iterable[Model]) -> dict[str, Model]:
     return {model.card.state: model for model in models}

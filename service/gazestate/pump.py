@@ -22,9 +22,12 @@ from gazestate_models.messages import Message, Reason, StateMessage
 log = logging.getLogger(__name__)
 
 READ_S = 0.05
+DOZE_S = 0.085
+WAKE_EARLY_S = 0.003
 IMAGES_EVERY_S = 1.0
 MAX_LAG_S = 1.0  # further behind than this, only the newest window is computed
 MAX_AGE_S = 2.0  # a state that is older by the time it is ready is not served
+STUCK_S = 30.0
 BEHIND_S = 5.0  # how long the status says `behind` after a skip
 
 
@@ -52,6 +55,7 @@ class Pump(threading.Thread):
         self._ending = threading.Event()
         self._withheld = self._reported_skips = 0
         self._unix = 0.0
+        self._done_s = time.perf_counter()
         self._skipped_s = self._idle_due_s = self._images_due_s = -math.inf
 
     @property
@@ -62,14 +66,19 @@ class Pump(threading.Thread):
     def behind(self) -> bool:
         return time.perf_counter() - self._skipped_s < BEHIND_S
 
+    @property
+    def healthy(self) -> bool:
+        return self.is_alive() and time.perf_counter() - self._done_s < STUCK_S
+
     def run(self) -> None:
         while not self._ending.is_set():
             try:
-                items = self.source.read(READ_S)
+                items = self._read()
                 read_s = time.perf_counter()
                 with self.lock:
                     self._take(items, read_s)
                     self._after_read()
+                self._done_s = time.perf_counter()
             except Exception:  # stay up, and serve no value that may now be stale
                 self.outlet.hub.counts["internal_errors"] += 1
                 log.exception("Unexpected error; please report it")
@@ -105,6 +114,22 @@ class Pump(threading.Thread):
         state["t"], state["unix"] = self.outlet.state.get("t", 0.0), round(self.clock.unix(), 6)
         return state
 
+    def _read(self) -> list[Item]:
+        """Waking for each sample would cost more than all else, so doze until a state is near."""
+        due_s = self._until_due_s()
+        if due_s > WAKE_EARLY_S:
+            time.sleep(min(due_s - WAKE_EARLY_S, DOZE_S))
+        return self.source.read(WAKE_EARLY_S if due_s > -READ_S else READ_S)
+
+    def _until_due_s(self) -> float:
+        """The least time until the sample that closes the next window can arrive."""
+        engine, now_t = self.engine, self._source_t()
+        if now_t == -math.inf or engine.now_t is None or engine.origin_t is None:
+            return -math.inf
+        hop_s = engine.settings.hop_s
+        due_t = engine.now_t + hop_s - (engine.now_t - engine.origin_t) % hop_s
+        return (due_t - now_t) / self._speed
+
     def _take(self, items: list[Item], read_s: float) -> None:
         if items:
             wanted = self.outlet.hub.wanted
@@ -118,25 +143,25 @@ class Pump(threading.Thread):
                 if images := images_message(self.engine.window(WINDOW_S)):
                     self.outlet.publish([images])
         if self.engine.origin_t is None and read_s >= self._idle_due_s:
-            self._idle_due_s = max(self._idle_due_s + self.engine.settings.hop_s, read_s)
+            self._idle_due_s = read_s + self.engine.settings.hop_s - READ_S / 2
             self.outlet.send([self.blank_state("disconnected")])
 
-    def _overdue_t(self, age_s: float) -> float:
-        """The source's time `age_s` ago. An accelerated replay is never late: it waits."""
+    def _source_t(self, age_s: float = 0.0) -> float:
+        """The source's time `age_s` ago. Minus infinity for a fast replay, which is never late."""
         t = self.source.time_at(time.perf_counter() - age_s) if self._speed <= 1 else None
         return -math.inf if t is None else t
 
     def _skip_backlog(self) -> None:
-        overdue_t = self._overdue_t(MAX_LAG_S)
+        overdue_t = self._source_t(MAX_LAG_S)
         if self.engine.now_t is not None and self.engine.now_t < overdue_t:
-            newest_t = self._overdue_t(0) - 2 * self.engine.settings.hop_s
+            newest_t = self._source_t() - 2 * self.engine.settings.hop_s
             self.engine.skip_before_t = max(overdue_t, newest_t)
 
     def _timely(self, messages: list[Message]) -> list[Message]:
         """Give each state its instant on the daemon's clock, and withhold those that are late."""
         origin_t, now = self.engine.origin_t or 0.0, self.clock.unix()
         now_t = self.source.time_at(self.clock.to_monotonic(now))
-        overdue_s = self._overdue_t(MAX_AGE_S) - origin_t
+        overdue_s = self._source_t(MAX_AGE_S) - origin_t
         for message in messages:
             if message["type"] == "state":
                 age_s = 0.0 if now_t is None else (now_t - origin_t - message["t"]) / self._speed

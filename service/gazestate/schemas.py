@@ -12,8 +12,7 @@ Trace = list[float | None]
 
 
 class Schema(BaseModel):
-    # Built on first use, which keeps the launch short.
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class Cause(Schema):
@@ -285,9 +284,7 @@ class SimulatedPerson(Request):
 
 
 Incoming = MarkerRequest | ContextRequest | ClockRequest
-INCOMING: TypeAdapter[Incoming] = TypeAdapter(
-    Annotated[Incoming, Field(discriminator="type")], config=ConfigDict(defer_build=True)
-)
+INCOMING: TypeAdapter[Incoming] = TypeAdapter(Annotated[Incoming, Field(discriminator="type")])
 SENT = (State, Change, Status, Features, Images, Samples, Marker, Dropped, Error, Clock)
 
 

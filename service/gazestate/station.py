@@ -225,9 +225,9 @@ class Station:
 
     def _note(self, text: str) -> None:
         """Only for the recording, whose states stay the true ones."""
-        log.info("%s", text.capitalize())
+        log.info("Labels: %s", text)
         if self.pump.tape:
-            self.pump.tape.write(inputs.Marker(self._now_t(), f"gazestate: {text}"))
+            self.pump.tape.write(inputs.Marker(self._now_t(), pipeline.NOTE_PREFIX + text))
 
     def _after_read(self) -> None:
         for state in self.outlet.forcing.expired():

@@ -90,6 +90,19 @@ def test_an_input_is_never_overwritten(table):
     assert table.read_bytes() == before
 
 
+def test_by_marker_gives_a_row_for_each_trial(table, tmp_path):
+    markers = {60: "easy", 600: "end", 900: "hard", 1200: "gazestate: forced workload to low"}
+    frame = pl.read_csv(table)
+    frame = frame.with_columns(marker=pl.Series([markers.get(row) for row in range(len(frame))]))
+    frame.write_csv(path := tmp_path / "p02.csv")
+    args = ("--by-marker", "--end-marker", "end", "--features", "summary", "--format", "csv")
+    rows = list(csv.DictReader(run_command("analyze", path, *args).stdout.splitlines()))
+    trials = [(r["participant"], r["marker"], round(float(r["duration_s"]))) for r in rows]
+    assert trials == [("p02", "easy", 9), ("p02", "hard", 20)]
+    assert float(rows[1]["workload.abstained"]) < float(rows[0]["workload.abstained"]) == 1
+    assert any(name.startswith("summary.") and value for name, value in rows[1].items())
+
+
 def test_trials_need_markers(table, tmp_path):
     with pytest.raises(GazestateError, match=r"p01\.csv.*marker"):
         write(table, tmp_path / "trials.csv", trials=Trials("*", None))

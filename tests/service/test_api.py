@@ -135,7 +135,7 @@ def test_the_simulated_person_can_be_loaded(daemon):
     with daemon.subscribe("change") as client:
         assert daemon.http.patch("/v1/simulator", json={"load": 1}).json()["load"] == 1
         assert receive(client, "change", lambda m: m["to"] == "high")["state"] == "workload"
-    daemon.http.patch("/v1/simulator", json={"load": 0})
+    assert daemon.http.patch("/v1/simulator", json={"load": None}).json()["load"] == 0
 
 
 def test_a_forced_label_is_flagged_and_expires(daemon):

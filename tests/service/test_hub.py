@@ -3,7 +3,10 @@ import json
 import time
 from collections import Counter
 
+from jsonschema import Draft202012Validator
+
 from gazestate.hub import MAX_QUEUED, STALE_S, Encoded, Hub, Subscriber, encode
+from gazestate.schemas import json_schemas
 
 
 def take(subscriber, count):
@@ -22,6 +25,7 @@ def test_stale_messages_are_dropped_and_the_subscriber_is_told_first():
     subscriber.put("new", now_s + 3600)
     notice, message = take(subscriber, 2)
     assert (json.loads(notice), message) == ({"type": "dropped", "count": 2}, "new")
+    Draft202012Validator(json_schemas()["dropped"]).validate(json.loads(notice))
     assert counts["dropped_messages"] == 2
 
 

@@ -60,5 +60,7 @@ def test_a_source_that_throws_leaves_no_stale_value_and_may_recover():
     wait_for(lambda: attention()["reason"] == "disconnected")
     del source.read
     wait_for(lambda: attention()["label"])
+    assert station.pump.healthy
     station.close()
+    assert not station.pump.healthy
     assert station.status().counts.internal_errors >= 1

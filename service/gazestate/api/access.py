@@ -83,7 +83,7 @@ class Guard:
             self._admit,
             allow_origin_regex=".*",
             allow_methods=["*"],
-            allow_headers=["Authorization"],
+            allow_headers=["*"],
             allow_private_network=True,
         )
 

@@ -26,7 +26,7 @@ operations = APIRouter(tags=["operations"])
 @operations.get("/healthz")
 async def check_health(station: StationDep) -> dict[str, str]:
     """Whether the daemon runs. A missing tracker does not make it unhealthy."""
-    if not station.pump.is_alive():
+    if not station.pump.healthy:
         raise HTTPException(503, "Acquisition has stopped. Restart the daemon.")
     return {"status": "ok"}
 

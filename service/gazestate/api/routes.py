@@ -137,8 +137,8 @@ def get_simulated_person(station: StationDep) -> schemas.SimulatedPerson:
 def change_simulated_person(
     station: StationDep, changes: schemas.SimulatedPerson
 ) -> schemas.SimulatedPerson:
-    """Set any of these, over the scenario."""
-    _simulator(station).control(**changes.model_dump(exclude_none=True))
+    """Hold any of these, whatever the scenario says. Null hands one back to it."""
+    _simulator(station).control(**changes.model_dump(exclude_unset=True))
     return get_simulated_person(station)
 
 
