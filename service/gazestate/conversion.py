@@ -18,8 +18,8 @@ from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.readers import read_recording, read_rows, session, table
 from gazestate_drivers.readers.formats import device_files
+from gazestate_drivers.readers.parquet import PIECE_ROWS
 from gazestate_drivers.readers.rows import Rows
-from gazestate_drivers.readers.sheet import PIECE_ROWS
 from gazestate_drivers.samples import EYES, Floats, PupilUnit
 
 GAZE = [f"{eye}_{axis}_deg" for eye in EYES for axis in "xy"]

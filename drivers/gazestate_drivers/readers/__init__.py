@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Item
 from gazestate_drivers.readers.formats import device_files, recognise
+from gazestate_drivers.readers.piece import key_of
 from gazestate_drivers.readers.rows import Contents, Request, Rows
 from gazestate_drivers.readers.timeline import as_items, in_order
 from gazestate_drivers.recording import Recording
@@ -62,8 +63,6 @@ def read_rows(
 def read_text_columns(path: str | Path, names: Sequence[str]) -> "pl.DataFrame":
     """`t` of every sample, and those of the named columns that exist, with "" for empty cells."""
     import polars as pl
-
-    from gazestate_drivers.readers.sheet import key_of
 
     def frame(rows: Rows) -> pl.DataFrame:
         cells = [

@@ -3,8 +3,18 @@
 import stat
 from pathlib import Path
 
-from gazestate_drivers.readers import eyelink, session, smi_capture
+from gazestate_drivers.readers import (
+    eyelink,
+    neon,
+    pupil_core,
+    session,
+    smi,
+    smi_capture,
+    table,
+    tobii,
+)
 from gazestate_drivers.readers.rows import Contents, Request
+from gazestate_drivers.readers.sheet import Sheet
 from gazestate_drivers.readers.text import first_lines
 
 # The files that make a folder one recording.
@@ -42,12 +52,10 @@ def recognise(request: Request) -> Contents:
     if head.startswith(session.MAGIC):
         return session.read(request) or _xdf(request)
     if head.startswith(b"PAR1"):
-        from gazestate_drivers.readers import sheet, table
+        from gazestate_drivers.readers.parquet import ParquetSheet
 
-        return table.read(sheet.Sheet.parquet(request))
+        return table.read(ParquetSheet.open(request))
     if request.path.suffix == ".pldata":
-        from gazestate_drivers.readers import pupil_core
-
         return pupil_core.read_recorded(request, [request.path])
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         request.refuse("it is UTF-16 text. Save it as UTF-8.")
@@ -80,9 +88,6 @@ def _text(request: Request) -> Contents | None:
     if smi_capture.is_capture(lines):
         return smi_capture.read(request)
 
-    from gazestate_drivers.readers import neon, pupil_core, smi, table, tobii
-    from gazestate_drivers.readers.sheet import Sheet
-
     for is_header, read in (
         (table.is_header, table.read),
         (smi.is_classic_header, smi.read_classic),
@@ -97,9 +102,6 @@ def _text(request: Request) -> Contents | None:
 
 
 def _folder(request: Request) -> Contents:
-    from gazestate_drivers.readers import neon, pupil_core
-    from gazestate_drivers.readers.sheet import Sheet
-
     if not (paths := device_files(request.path)):
         request.refuse(
             "this folder is no recording of Pupil Core or Neon. Name a file or folder inside it."

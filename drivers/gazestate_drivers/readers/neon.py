@@ -1,6 +1,7 @@
 """The CSV exports of Neon and Pupil Invisible, from Pupil Cloud or Neon Player."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def read(*sheets: Sheet) -> Contents:
 
 def _values(sheet: Sheet, *keys: str) -> Iterator[Floats]:
     """Seconds, then these columns."""
-    for piece in one_person(sheet, [TIME, *keys], ["recording_id"]):
+    for piece in one_person(replace(sheet, numeric=[TIME, *keys]), [TIME, *keys], ["recording_id"]):
         values = piece.numbers(TIME, *keys)
         values[:, 0] /= 1e9
         yield values

@@ -77,7 +77,7 @@ def _pupils(sheet: Sheet) -> Iterator[CoreReading]:
             values, piece.text("method"), strict=True
         ):
             if t == t and eye_id in EYE_OF_ID:
-                is_3d = "3d" in method if method else mm == mm
+                is_3d = mm == mm or "3d" in (method or "").lower()
                 yield core_data.pupil_reading(
                     t, eye_id, confidence, mm if is_3d else px, "mm" if is_3d else "px"
                 )

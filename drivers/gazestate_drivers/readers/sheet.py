@@ -1,123 +1,36 @@
-"""Rows and columns from delimited text or Parquet, a bounded piece at a time."""
+"""Named columns from delimited text, a bounded piece at a time."""
 
 import csv
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from io import StringIO
-from itertools import chain, islice
-from typing import Any, Self
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, compress, islice
+from typing import Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from gazestate_drivers.inputs import Marker
+from gazestate_drivers.readers.cells import regular_cells, split
+from gazestate_drivers.readers.piece import Cells, Piece, key_of
 from gazestate_drivers.readers.rows import Request
+from gazestate_drivers.readers.text import each_line
 from gazestate_drivers.readers.text import first_lines as first_lines
-from gazestate_drivers.readers.text import whole_lines
-from gazestate_drivers.samples import Floats, Mask
 
-PIECE_ROWS = 1 << 15
+PIECE_CELLS = 100_000
+PIECE_ROWS = 8000
 SEPARATORS = "\t;,|"
-SAFE_SEPARATOR = "\x1f"  # ASCII's own, which no cell holds
-MISSING = ["", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"]
-LINE = " line"  # no column's key starts with a blank
-SURPLUS = " surplus"
 
 
-def key_of(name: str) -> str:
-    """A column's name, regardless of letter case and spacing."""
-    return "_".join(name.strip("# \t").lower().split())
-
-
-@dataclass(frozen=True, slots=True)
-class Piece:
-    """Consecutive rows, with columns named by their keys."""
-
-    sheet: "Sheet"
-    frame: pl.DataFrame
-    source: str = ""  # the lines that it was parsed from, with SAFE_SEPARATOR between cells
-
-    def __len__(self) -> int:
-        return self.frame.height
-
-    def where(self, keep: Mask) -> Self:
-        return self if keep.all() else replace(self, frame=self.frame.filter(keep))
-
-    def text(self, key: str) -> NDArray[Any]:
-        """A column's cells without padding; None for empty ones, and all if there is no column."""
-        if key not in self.frame or self.frame[key].dtype.is_nested():
-            return np.full(len(self), None)
-        cells = self.frame[key].cast(pl.String).str.strip_chars()
-        # An apostrophe keeps a spreadsheet from taking text for a formula; it is not part of it.
-        return cells.str.replace(r"^'([=+@-])", "$1").replace("", None).to_numpy()
-
-    def distinct(self, key: str) -> dict[str, None]:
-        cells = self.frame[key].unique(maintain_order=True).cast(pl.String)
-        texts = (cell.strip() for cell in cells if cell)
-        return dict.fromkeys(text for text in texts if text.lower() not in MISSING)
-
-    def among(self, key: str, words: Collection[str]) -> Mask:
-        """Which cells hold one of these lower-case words."""
-        if key not in self.frame:
-            return np.zeros(len(self), bool)
-        cells = self.frame[key].str.strip_chars().str.to_lowercase()
-        return cells.is_in(list(words)).fill_null(False).to_numpy()
-
-    def numbers(self, *keys: str) -> Floats:
-        """(rows, keys), NaN for a missing cell or column. Anything else but a number is refused."""
-        values = np.full((len(self), len(keys)), np.nan)
-        for index, key in enumerate(keys):
-            if key in self.frame:
-                values[:, index] = self._parse(key, keys).to_numpy()
-        values[np.isinf(values)] = np.nan
-        return values
-
-    def _parse(self, key: str, neighbours: Sequence[str]) -> pl.Series:
-        cells = self.frame[key]
-        if not (cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Null)):
-            self.sheet.request.refuse(
-                f"`{self.sheet.name(key)}` holds {cells.dtype} values. Store it as numbers."
-            )
-        numbers = cells.cast(pl.Float64, strict=False)
-        if numbers.null_count() == cells.null_count():
-            return numbers
-        cells = cells.cast(pl.String).str.strip_chars().str.replace("\N{MINUS SIGN}", "-")
-        numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        wrong = numbers.is_null() & ~cells.str.to_lowercase().is_in(MISSING)
-        commas = cells.str.contains(",", literal=True)
-        if commas.any() and any(
-            self.frame[other].str.contains(r"\d\.\d").any()
-            for other in neighbours
-            if other in self.frame and self.frame[other].dtype == pl.String
-        ):
-            wrong |= commas  # beside decimal points, a comma may as well group thousands
-        for row in wrong.arg_true():
-            self.sheet.request.refuse(
-                f"line {self.frame[LINE][row]} has {cells[row][:40]!r} in `{self.sheet.name(key)}`,"
-                " which is not a plain number. Correct or empty that cell."
-            )
-        return numbers
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Sheet:
     request: Request
     names: Sequence[str]  # as in the file
-    separator: str | None = None  # None for Parquet
+    separator: str
     title: Sequence[str] = ()  # the lines above the header
-    strict: bool = True  # False for devices whose messages may hold separators
-
-    @classmethod
-    def parquet(cls, request: Request) -> Self:
-        with _parquet_explained(request):
-            return cls(request, pl.scan_parquet(request.path, glob=False).collect_schema().names())
-
-    @classmethod
-    def of(cls, request: Request, is_header: Callable[[set[str]], bool]) -> Self:
-        sheet = cls.find(request, first_lines(request), is_header)
-        return sheet or request.refuse("it lacks the columns of such a file. Export it again.")
+    strict: bool = True  # False for devices, which write messages as they came
+    numeric: Collection[str] = ()  # columns that are only wanted as numbers, which is much faster
+    message_word: str | None = None  # lines with this cell are no rows but `Piece.messages`
 
     @classmethod
     def find(
@@ -126,12 +39,17 @@ class Sheet:
         """The sheet under the first of these lines whose keys pass for a header."""
         for number, line in enumerate(lines):
             for separator in filter(line.__contains__, SEPARATORS):
-                names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                names = split(line, separator)
                 if is_header({key_of(name) for name in names}):
                     return cls(request, names, separator, lines[:number])
         return None
 
-    @property
+    @classmethod
+    def of(cls, request: Request, is_header: Callable[[set[str]], bool]) -> Self:
+        sheet = cls.find(request, first_lines(request), is_header)
+        return sheet or request.refuse("it lacks the columns of such a file. Export it again.")
+
+    @cached_property
     def keys(self) -> list[str]:
         return [key_of(name) for name in self.names]
 
@@ -143,89 +61,84 @@ class Sheet:
         return next((key for key in keys if key in self.keys), " none")
 
     def pieces(self, keys: Iterable[str]) -> Iterator[Piece]:
-        """Those of these columns that exist. Rows in which they are all empty are left out."""
-        present = self.keys
-        wanted = {key: present.index(key) for key in keys if key in present}
+        """Those of these columns that exist."""
+        wanted = {key: self.keys.index(key) for key in keys if key in self.keys}
         for key in wanted:
-            if present.count(key) > 1:
+            if self.keys.count(key) > 1:
                 self.request.refuse(f"two columns are named `{self.name(key)}`. Remove one.")
-        if self.separator is None:
-            return self._parquet_pieces(wanted)
-        return self._text_pieces(wanted, self.separator)
+        return self._pieces(wanted)
 
-    def _parquet_pieces(self, wanted: dict[str, int]) -> Iterator[Piece]:
-        table = pl.scan_parquet(self.request.path, glob=False)
-        table = table.select(pl.nth(index).alias(key) for key, index in wanted.items())
-        with _parquet_explained(self.request):
-            for start in range(0, table.select(pl.len()).collect().item(), PIECE_ROWS):
-                frame = table.slice(start, PIECE_ROWS).collect()
-                yield Piece(self, frame.with_row_index(LINE, start + 1))
+    def _pieces(self, wanted: Mapping[str, int]) -> Iterator[Piece]:
+        first_line = len(self.title) + 2
+        source = islice(each_line(self.request), first_line - 1, None)
+        while lines := list(islice(source, min(PIECE_CELLS // len(self.names) + 1, PIECE_ROWS))):
+            numbers = np.arange(first_line, first_line + len(lines))
+            first_line += len(lines)
+            text, messages = "".join(lines), []
+            if self.message_word and self.message_word in text:
+                is_row = [not self._is_message(line) for line in lines]
+                messages = [split(line, self.separator) for line in lines if self._is_message(line)]
+                lines, numbers = [*compress(lines, is_row)], numbers[is_row]
+                text = "".join(lines)
+            if cells := self._regular_cells(lines, text, wanted):
+                yield Piece(self.request, cells, numbers, messages)
+                continue
+            rows = self._rows(lines, source, numbers)
+            first_line = max([first_line, *(line + 1 for line in rows)])
+            cells = {key: [row[index] for row in rows.values()] for key, index in wanted.items()}
+            yield Piece(self.request, cells, np.array([*rows], np.intp), messages)
 
-    def _text_pieces(self, wanted: dict[str, int], separator: str) -> Iterator[Piece]:
-        keys = {index: key for key, index in wanted.items()} | {len(self.names): SURPLUS}
-        header = SAFE_SEPARATOR.join(map(str, range(len(self.names) + 1))) + "\n"
-        line = len(self.title) + 2
-        for source in whole_lines(self.request, skip=line - 1, quoted=True):
-            plain = (
-                self._unquoted(source, line)
-                if '"' in source
-                else source.replace(separator, SAFE_SEPARATOR)
+    def _is_message(self, line: str) -> bool:
+        word = self.message_word or ""
+        return word in line and word in map(str.strip, split(line, self.separator)[:4])
+
+    def _regular_cells(
+        self, lines: list[str], text: str, wanted: Mapping[str, int]
+    ) -> dict[str, Cells] | None:
+        last = len(self.names) - 1
+        if '"' in text or (self.strict and text.count(self.separator) != last * len(lines)):
+            return None
+        if self.strict and last not in wanted.values():
+            # If every line reaches the last column, that count leaves none with cells to spare.
+            wanted = {**wanted, " last": last}
+        return regular_cells(lines, self.separator, wanted, self.numeric)
+
+    def _rows(
+        self, lines: list[str], source: Iterator[str], numbers: NDArray[np.intp]
+    ) -> dict[int, list[str]]:
+        """Rows of full width by their last line. A quoted cell may go on into `source`."""
+        if self.strict:
+            rows = self._quoted_rows(lines, source, int(numbers[0]) - 1)
+        else:
+            rows = zip(
+                numbers.tolist(), (split(line, self.separator) for line in lines), strict=True
             )
-            frame = pl.read_csv(
-                (header + plain).encode(),
-                separator=SAFE_SEPARATOR,
-                quote_char=None,
-                columns=[str(index) for index in sorted(keys)],
-                infer_schema=False,
-                truncate_ragged_lines=True,
-            )
-            frame.columns = [keys[int(index)] for index in frame.columns]
-            blank = np.all([cells.is_null().to_numpy() for cells in frame], axis=0)
-            piece = Piece(self, frame.with_row_index(LINE, line), plain).where(~blank)
-            if self.strict:
-                self._refuse_surplus(piece)
-            yield piece
-            line += source.count("\n")
-
-    def _unquoted(self, source: str, line: int) -> str:
-        """The csv module reads quotes, because polars lets a stray one swallow rows."""
-        separator = self.separator or ","
-        dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True, "strict": True}
-        if not self.strict:
-            return "\n".join(_lone_line(text, dialect) for text in source.split("\n"))
-        rows = csv.reader(StringIO(source), **dialect)
-        try:
-            return "\n".join(SAFE_SEPARATOR.join(row).replace("\n", " ") for row in rows)
-        except csv.Error:
-            self.request.refuse(
-                f'a quote (") at or before line {line + rows.line_num - 1} is not closed '
-                "at the end of its cell. Remove or double it."
-            )
-
-    def _refuse_surplus(self, piece: Piece) -> None:
-        cells = piece.frame[SURPLUS]
-        if cells.null_count() < len(cells):
-            for row in (cells.str.strip_chars() != "").arg_true():
+        width, filled = len(self.names), {}
+        for line, row in rows:
+            if len(row) > width and self.strict and "".join(row[width:]).strip():
                 self.request.refuse(
-                    f"line {piece.frame[LINE][row]} has more cells than the header has names. "
+                    f"line {line} has more cells than the header has names. "
                     f"Name every column, and quote cells that hold {self.separator!r}."
                 )
+            if any(row):
+                filled[line] = row if len(row) >= width else row + [""] * (width - len(row))
+        return filled
 
-
-def _lone_line(text: str, dialect: dict[str, Any]) -> str:
-    """Devices write messages as they came, so a quote that makes no cell is part of the text."""
-    if '"' in text:
-        with suppress(csv.Error):
-            return SAFE_SEPARATOR.join(next(csv.reader([text], **dialect)))
-    return text.replace(dialect["delimiter"], SAFE_SEPARATOR)
-
-
-@contextmanager
-def _parquet_explained(request: Request) -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        request.refuse("this Parquet file is damaged or cut short. Write or copy it again.")
+    def _quoted_rows(
+        self, lines: list[str], source: Iterator[str], above: int
+    ) -> Iterator[tuple[int, list[str]]]:
+        reader = csv.reader(
+            chain(lines, source), delimiter=self.separator, skipinitialspace=True, strict=True
+        )
+        while (done := reader.line_num) < len(lines):
+            try:
+                row = next(reader)
+            except csv.Error:
+                self.request.refuse(
+                    f'line {above + done + 1} opens a quote (") that does not close with its '
+                    "cell. Remove or double it."
+                )
+            yield above + reader.line_num, row
 
 
 def one_person(sheet: Sheet, keys: Iterable[str], naming: Sequence[str]) -> Iterator[Piece]:

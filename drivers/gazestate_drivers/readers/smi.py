@@ -8,8 +8,9 @@ import numpy as np
 
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Marker
+from gazestate_drivers.readers.piece import Piece, key_of
 from gazestate_drivers.readers.rows import Contents, Rows, positive, without_zeros
-from gazestate_drivers.readers.sheet import SAFE_SEPARATOR, Piece, Sheet, key_of, one_person
+from gazestate_drivers.readers.sheet import Sheet, one_person
 from gazestate_drivers.samples import EYES, Block, PupilUnit
 
 LARGEST_PUPIL_MM = 9
@@ -37,24 +38,23 @@ def read_classic(sheet: Sheet) -> Contents:
     in_px = [sheet.first_of(f"{eye}_dia_x_[px]", f"{eye}_dia_[px]") for eye in "lr"]
     _require_signals(sheet, [*gaze, *in_mm, *in_px])
     screen = Screen.resolve(sheet.request.screen, _header_screen(sheet.title))
-    sheet = replace(sheet, strict=False)
+    numeric = ["time", *gaze, *in_mm, *in_px]
+    sheet = replace(sheet, strict=False, numeric=numeric, message_word="MSG")
 
     def samples(keys: Sequence[str]) -> Iterator[Piece]:
-        for piece in sheet.pieces(["time", "type", *keys]):
+        for piece in sheet.pieces(["type", *keys]):
             yield piece.where(piece.among("type", ["smp"]))
 
     pupil, unit = _pupil_columns(samples([*in_mm, *in_px]), in_mm, in_px)
     others = _others(sheet)
 
     def rows() -> Iterator[Rows]:
-        for piece in samples([*gaze, *pupil, *others]):
+        for piece in samples(["time", *gaze, *pupil, *others]):
             block = _block(piece, "time", 1e6, gaze, pupil, unit, screen)
-            if set(pupil) <= set(
-                sheet.keys
-            ):  # with averaging on, a lost eye shows the other's gaze
+            if {*pupil} <= {*sheet.keys}:  # with averaging on, a lost eye shows the other's gaze
                 lost = np.isnan(block.pupil)
                 block.gaze_deg[lost & ~lost[:, ::-1]] = np.nan
-            yield Rows(block, {key: piece.text(key) for key in others}, _messages(piece))
+            yield Rows(block, {key: piece.text(key) for key in others}, [*_messages(piece, sheet)])
 
     return Contents("SMI text export", rows, screen)
 
@@ -68,6 +68,7 @@ def read_flat(sheet: Sheet) -> Contents:
     in_px = [f"pupil_size_{eye}_x_[px]" for eye in EYES]
     _require_signals(sheet, [*gaze, *in_mm, *in_px])
     screen = Screen.resolve(sheet.request.screen, GLASSES_CAMERA if glasses else None)
+    sheet = replace(sheet, numeric=[FLAT_TIME, *gaze, *in_mm, *in_px])
     categories = [sheet.first_of(f"category_{eye}", "category_binocular") for eye in EYES]
 
     def pieces(keys: Sequence[str]) -> Iterator[Piece]:
@@ -97,22 +98,14 @@ def _others(sheet: Sheet) -> list[str]:
     return [key for key in sheet.keys if sheet.request.columns and key in ("trial", "stimulus")]
 
 
-def _messages(piece: Piece) -> list[Marker]:
+def _messages(piece: Piece, sheet: Sheet) -> Iterator[Marker]:
     """A message takes the place of the sample's columns, and may hold their separator."""
-    time = piece.sheet.keys.index("time")
-    text = 1 + max(
-        piece.sheet.keys.index(key) for key in ("type", "trial") if key in piece.sheet.keys
-    )
-    lines = piece.source.split("\n") if "MSG" in piece.source else []
-    markers = []
-    for cells in (
-        line.rstrip(SAFE_SEPARATOR).split(SAFE_SEPARATOR) for line in lines if "MSG" in line
-    ):
-        if len(cells) > max(time, text) and (time_us := cells[time].strip()).isdecimal():
-            message = str(piece.sheet.separator).join(cells[text:]).strip()
-            if "MSG" in map(str.strip, cells[:text]):
-                markers.append(Marker(float(time_us) / 1e6, message.removeprefix("# Message: ")))
-    return markers
+    time = sheet.keys.index("time")
+    start = 1 + max(sheet.keys.index(key) for key in ("type", "trial") if key in sheet.keys)
+    for cells in piece.messages:
+        if len(cells) > time and re.fullmatch(r"\d+(\.\d*)?", time_us := cells[time].strip()):
+            text = sheet.separator.join(cells[start:]).strip(f" {sheet.separator}")
+            yield Marker(float(time_us) / 1e6, text.removeprefix("# Message: "))
 
 
 def _annotations(piece: Piece) -> list[Marker]:
@@ -152,7 +145,7 @@ def _pupil_columns(
         sizes = piece.numbers(*in_mm)
         if (sizes > 0).any():
             return in_mm, "mm" if np.median(sizes[sizes > 0]) <= LARGEST_PUPIL_MM else "px"
-        if not any(key in piece.frame for key in in_mm) or (piece.numbers(*in_px) > 0).any():
+        if not any(key in piece.cells for key in in_mm) or (piece.numbers(*in_px) > 0).any():
             break
     return in_px, "px"
 

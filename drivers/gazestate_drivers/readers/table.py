@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
-import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
 from gazestate_drivers.geometry import Screen
 from gazestate_drivers.inputs import Marker
+from gazestate_drivers.readers.piece import Piece
 from gazestate_drivers.readers.rows import Contents, Rows, positive, without_zeros
-from gazestate_drivers.readers.sheet import Piece, Sheet, one_person
+from gazestate_drivers.readers.sheet import Sheet, one_person
 from gazestate_drivers.readers.timeline import typical_step_s
 from gazestate_drivers.samples import EYES, Block, Floats, PupilUnit
 
@@ -31,7 +31,7 @@ def is_header(keys: set[str]) -> bool:
 
 def read(sheet: Sheet) -> Contents:
     table = _Table.of(sheet)
-    return Contents(FORMATS[sheet.separator is None], table.rows, table.screen)
+    return Contents(FORMATS[not sheet.separator], table.rows, table.screen)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ class _Table:
         return cls(sheet, time, gaze, pupil, cast(PupilUnit, pupil_unit), screen)
 
     def rows(self) -> Iterator[Rows]:
-        sheet = self.sheet
+        sheet = replace(self.sheet, numeric=[self.time, *self.gaze, *self.pupil])
         others = [
             key
             for key in sheet.keys
@@ -81,7 +81,7 @@ class _Table:
         for piece in filter(len, one_person(sheet, keys, PERSON)):
             block, markers = self._block(piece), []
             is_checked = is_checked or self._check_seconds(block.t)
-            if MARKER in piece.frame:
+            if MARKER in piece.cells:
                 cells = piece.text(MARKER)
                 for row in np.flatnonzero(cells != np.array([last_marker, *cells[:-1]], object)):
                     markers += _markers(float(block.t[row]), cells[row])
@@ -93,11 +93,7 @@ class _Table:
             yield rows
 
     def _block(self, piece: Piece) -> Block:
-        times = piece.frame[self.time]
-        if isinstance(times.dtype, pl.Datetime | pl.Duration):
-            t = times.to_physical().to_numpy() / TICKS_PER_S[f"t_{times.dtype.time_unit}"]
-        else:
-            t = piece.numbers(self.time)[:, 0] / TICKS_PER_S[self.time]
+        t = piece.numbers(self.time)[:, 0] / TICKS_PER_S[self.time]
         values = piece.numbers(*self.gaze, *self.pupil)
         gaze = values[:, :4].reshape(-1, 2, 2)
         if self.screen:

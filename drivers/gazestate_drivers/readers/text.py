@@ -1,6 +1,7 @@
 """Text files, a bounded piece at a time."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import TextIO
 
@@ -12,22 +13,22 @@ HEADER_WITHIN_LINES = 300
 
 
 def first_lines(request: Request) -> list[str]:
-    with _open(request) as file:
-        lines = iter(lambda: file.readline(LONGEST_LINE_CHARS), "")
-        return [line.rstrip("\n") for line in islice(lines, HEADER_WITHIN_LINES)]
+    return [line.rstrip("\n") for line in islice(each_line(request), HEADER_WITHIN_LINES)]
 
 
-def whole_lines(request: Request, skip: int = 0, quoted: bool = False) -> Iterator[str]:
-    """Pieces that end with a line, and if `quoted` not inside a quoted cell."""
+def each_line(request: Request) -> Iterator[str]:
     with _open(request) as file:
-        for _ in range(skip):
-            file.readline(LONGEST_LINE_CHARS)
-        while source := file.read(PIECE_CHARS) + file.readline(LONGEST_LINE_CHARS):
-            is_open = quoted and source.count('"') % 2 == 1
-            while is_open and len(source) < PIECE_CHARS + LONGEST_LINE_CHARS:
-                source += (more := file.readline(LONGEST_LINE_CHARS))
-                is_open = bool(more) and more.count('"') % 2 == 0
-            yield source
+        yield from iter(partial(file.readline, LONGEST_LINE_CHARS), "")
+
+
+def whole_lines(request: Request) -> Iterator[str]:
+    """Pieces of text that end with a line."""
+    with _open(request) as file:
+        while source := file.read(PIECE_CHARS):
+            rest = file.readline(LONGEST_LINE_CHARS)
+            if len(rest) == LONGEST_LINE_CHARS:
+                request.refuse(f"a line is over {len(rest)} characters long. The file is damaged.")
+            yield source + rest
 
 
 def _open(request: Request) -> TextIO:

@@ -8,8 +8,9 @@ import numpy as np
 
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Marker
+from gazestate_drivers.readers.piece import Piece
 from gazestate_drivers.readers.rows import Contents, Rows, positive
-from gazestate_drivers.readers.sheet import Piece, Sheet, one_person
+from gazestate_drivers.readers.sheet import Sheet, one_person
 from gazestate_drivers.readers.timeline import typical_step_s
 from gazestate_drivers.samples import EYES, Block, Floats
 
@@ -38,6 +39,7 @@ def read(sheet: Sheet) -> Contents:
             "this Tobii export has neither gaze nor pupil size. "
             "Export it again with Gaze point 2D and Pupil diameter ticked."
         )
+    sheet = replace(sheet, numeric=[TIME, TRACKER_TIME, *gaze, *PUPILS])
 
     def pieces(*keys: str) -> Iterator[tuple[Piece, Piece]]:
         """Each piece, and its samples."""
@@ -81,7 +83,7 @@ def read(sheet: Sheet) -> Contents:
 def _without_unit(name: str) -> str:
     """Units in column names are an option. Without them, millimetres are marked as here."""
     name = re.sub(r"(?i)\[DACS mm\]", "(DACSmm)", name)
-    return re.sub(r"\[(?![^]]*norm)[^]]*\]", "", name)
+    return re.sub(r"\[(?![^]]*(?i:norm))[^]]*\]", "", name)
 
 
 class _Clock:

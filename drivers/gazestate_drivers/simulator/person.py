@@ -20,7 +20,7 @@ class Habits(NamedTuple):
 
 HABITS = {
     "external": Habits(0.28, 0.6, 14, 0.18, 0.0),
-    "internal": Habits(0.75, 0.7, 28, 0.28, 0.5),
+    "internal": Habits(1.5, 0.5, 28, 0.28, 0.5),
 }
 SCREEN_DEG = (48, 28)
 LOOKED_AT_DEG = np.array([14.0, 8.0])  # gaze stays this near the centre
