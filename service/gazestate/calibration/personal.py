@@ -1,4 +1,8 @@
-"""A personal model: the pretrained logistic model plus a correction that is shrunk to zero."""
+"""A personal model: the pretrained logistic model plus a correction that is shrunk to zero.
+
+The correction adds no features. Given more, it would learn the tasks themselves, such as that a
+harder path moves the eyes more, and look better on held-out trials than it is elsewhere.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -7,12 +11,14 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from gazestate.calibration.schemas import Comparison, Score
 from gazestate_drivers.inputs import Item
 from gazestate_drivers.samples import Floats, Mask
 from gazestate_models import abstention, features
-from gazestate_models.card import Feature, Result, TrainingData
+from gazestate_models.card import Result, TrainingData
 from gazestate_models.model_file import Model
 from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.export import logistic_model
@@ -22,23 +28,20 @@ from gazestate_models.training.trials import Trial, labelled_windows
 STRIDE_S = 1.0
 MIN_TRIALS = 4  # of each label
 FOLDS = 6
-# The prior's spread, in log-odds for each standard deviation of a feature. A trial counts once.
-CORRECTION_SD = 0.7
+CORRECTION_SD = 1.0  # the prior's spread, in log-odds for each unit of a scaled feature
 
 
 @dataclass(frozen=True, slots=True)
 class Examples:
     """A row for each window."""
 
-    names: tuple[str, ...]  # the pretrained model's features first
-    values: Floats
+    scaled: Floats
     truth: Labels
     trial: NDArray[np.intp]
     task: NDArray[np.str_]
 
     def __getitem__(self, rows: Mask) -> Self:
-        columns = (self.values, self.truth, self.trial, self.task)
-        return type(self)(self.names, *(column[rows] for column in columns))  # type: ignore[arg-type]
+        return type(self)(self.scaled[rows], self.truth[rows], self.trial[rows], self.task[rows])
 
     def trials_of(self, label: int) -> NDArray[np.intp]:
         return np.unique(self.trial[self.truth == label])
@@ -46,7 +49,6 @@ class Examples:
 
 @dataclass(frozen=True, slots=True)
 class Logistic:
-    features: list[Feature]
     weights: Floats
     bias: float
 
@@ -59,29 +61,19 @@ class Logistic:
         weights = np.array(ends) - bias
         if not abs(bias - weights.mean() - check) < 1e-3:
             raise TrainingError(f"The model {model.card.name} is not logistic. Use `train`.")
-        return cls(model.card.features, weights, float(bias))
-
-    def scaled(self, examples: Examples) -> Floats:
-        columns = [
-            (examples.values[:, examples.names.index(feature.name)] - feature.centre)
-            / feature.scale
-            for feature in self.features
-        ]
-        return np.nan_to_num(np.column_stack(columns), nan=0, posinf=0, neginf=0)
+        return cls(weights, float(bias))
 
     def log_odds(self, examples: Examples) -> Floats:
-        return self.scaled(examples) @ self.weights + self.bias
+        return examples.scaled @ self.weights + self.bias
 
     def predict(self, examples: Examples) -> Floats:
-        score = _sigmoid(self.log_odds(examples))
+        score = expit(self.log_odds(examples))
         return np.column_stack((1 - score, score))
 
 
 def collect(base: Model, items: Callable[[], Iterable[Item]], trials: Sequence[Trial]) -> Examples:
-    """The windows in which the daemon would answer, with every feature that needs no more."""
-    card = base.card
-    usable = [name for name in features.names("state") if {*features.needs(name)} <= {*card.needs}]
-    names = tuple(dict.fromkeys([*(feature.name for feature in card.features), *usable]))
+    """The windows in which the pretrained model would answer."""
+    card, names = base.card, [feature.name for feature in base.card.features]
     rows, indices = [], []
     refusals: Counter[str] = Counter()
     for window, index in labelled_windows(items, trials, card.window_s, STRIDE_S):
@@ -90,14 +82,17 @@ def collect(base: Model, items: Callable[[], Iterable[Item]], trials: Sequence[T
         else:
             rows.append([features.compute(window, name.partition(".")[0])[name] for name in names])
             indices.append(index)
-    truth = np.array([card.labels.index(trials[index].label) for index in indices], np.intp)
-    tasks = np.array([trials[index].task for index in indices], str)
-    examples = Examples(names, np.array(rows), truth, np.array(indices, np.intp), tasks)
+    examples = Examples(
+        base.scaled(np.reshape(rows, (-1, len(names)))),
+        np.array([card.labels.index(trials[index].label) for index in indices], np.intp),
+        np.array(indices, np.intp),
+        np.array([trials[index].task for index in indices], str),
+    )
     for number, label in enumerate(card.labels):
         if (count := len(examples.trials_of(number))) < MIN_TRIALS:
             cause = f" (mostly {refusals.most_common(1)[0][0]})" if refusals else ""
             raise TrainingError(
-                f"Only {count} `{label}` trials have {card.window_s:g} s of usable signal{cause}, "
+                f"Only {count} {label} trials have {card.window_s:g} s of usable signal{cause}, "
                 f"and {MIN_TRIALS} are needed. Check the tracker and the light, then repeat."
             )
     return examples
@@ -105,21 +100,12 @@ def collect(base: Model, items: Callable[[], Iterable[Item]], trials: Sequence[T
 
 def correct(prior: Logistic, examples: Examples) -> Logistic:
     """The prior, moved as far as these trials justify."""
-    added = []
-    for name, column in list(zip(examples.names, examples.values.T, strict=True))[
-        len(prior.features) :
-    ]:
-        known = column[np.isfinite(column)]
-        if len(known) > len(column) / 2 and known.std() > 1e-9:
-            added.append(Feature(name=name, centre=known.mean(), scale=known.std()))
-    start = Logistic([*prior.features, *added], np.pad(prior.weights, (0, len(added))), prior.bias)
-
-    # Each task gets an offset that is thrown away, so that only hard against easy is learnt.
+    # Each task gets an offset that is thrown away, so that only the contrast within it is learnt.
     tasks = (examples.task[:, None] == np.unique(examples.task)).astype(float)
-    inputs = np.column_stack((start.scaled(examples), np.ones(len(tasks)), tasks - tasks.mean(0)))
-    change = _ridge(inputs, start.log_odds(examples), examples.truth, _weights(examples))
-    count = len(start.features)
-    return Logistic(start.features, start.weights + change[:count], start.bias + change[count])
+    inputs = np.column_stack((examples.scaled, np.ones(len(tasks)), tasks - tasks.mean(0)))
+    change = _ridge(inputs, prior.log_odds(examples), examples.truth, _weights(examples))
+    count = len(prior.weights)
+    return Logistic(prior.weights + change[:count], float(prior.bias + change[count]))
 
 
 def compare(prior: Logistic, examples: Examples, trials_run: int) -> Comparison:
@@ -134,7 +120,7 @@ def compare(prior: Logistic, examples: Examples, trials_run: int) -> Comparison:
 
     def score(metric: Metric, probabilities: Floats) -> Score:
         bounds = interval(metric, examples.truth, probabilities, examples.trial)
-        assert bounds  # `collect` saw to it that both labels have trials
+        assert bounds  # both labels have trials
         return Score(value=metric(examples.truth, probabilities), interval=bounds)
 
     def difference(truth: Labels, both: Floats) -> float:
@@ -153,19 +139,18 @@ def compare(prior: Logistic, examples: Examples, trials_run: int) -> Comparison:
 
 
 def export(base: Model, fitted: Logistic, comparison: Comparison, name: str, data: str) -> Model:
-    personal = comparison.personal
+    """The model file, whose card keeps the pretrained model's credits and limits."""
     result = Result(
         data=data,
         protocol="held-out trials",
         metric="balanced_accuracy",
-        value=personal.value,
-        interval=personal.interval,
+        value=comparison.personal.value,
+        interval=comparison.personal.interval,
     )
     limit = "Fits one person on one tracker, and was measured only on the calibration's tasks."
     changes = {
         "name": name,
         "description": f"The pretrained model, corrected on {comparison.trials} trials of {data}.",
-        "features": fitted.features,
         "training_data": [TrainingData(name=data, people=1), *base.card.training_data],
         "results": [result],
         "limits": [limit, *base.card.limits],
@@ -183,16 +168,11 @@ def _weights(examples: Examples) -> Floats:
 
 def _ridge(inputs: Floats, offset: Floats, truth: Labels, weights: Floats) -> Floats:
     """Logistic regression on top of fixed log-odds, which scikit-learn does not offer."""
-    from scipy.optimize import minimize
 
     def loss(change: Floats) -> tuple[float, Floats]:
         log_odds = offset + inputs @ change
         pull = change / CORRECTION_SD**2
         value = weights @ (np.logaddexp(0, log_odds) - truth * log_odds) + change @ pull / 2
-        return float(value), inputs.T @ (weights * (_sigmoid(log_odds) - truth)) + pull
+        return float(value), inputs.T @ (weights * (expit(log_odds) - truth)) + pull
 
     return np.asarray(minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B").x)
-
-
-def _sigmoid(log_odds: Floats) -> Floats:
-    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)

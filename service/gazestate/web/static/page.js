@@ -6,6 +6,9 @@ import { $, el, fill } from "./views/dom.js";
 const TOKEN_KEY = "gazestate-token";
 const TOAST_MS = 6000;
 
+/** Hands every setting of the simulator back to its scenario. */
+export const SCRIPTED_PERSON = { load: null, attention: null, luminance_cd_m2: null, absent: null };
+
 export const token = await obtainToken();
 
 async function obtainToken() {

@@ -1,9 +1,11 @@
 // Runs an experiment's trials and marks them on the tracker's clock.
 
+import { SCRIPTED_PERSON } from "../page.js";
 import { percent } from "../views/words.js";
 import { Stage } from "./stage.js";
 
 const STOP = "Stop and discard";
+const RESTING_PERSON = { load: 0, attention: "external", absent: false };
 
 /** Resolves with each trial and its tally, or with null if the person gave up. */
 export async function runTrials(daemon, experiment, { state, form, participant }) {
@@ -17,6 +19,7 @@ export async function runTrials(daemon, experiment, { state, form, participant }
   const total = blocks.flat().length;
   const results = [];
   daemon.mark(`calibration of ${state}: form=${form} participant=${participant}`);
+  simulate(daemon, RESTING_PERSON);
   try {
     for (const [index, trial] of practice.entries()) {
       stage.showProgress(`Practice ${index + 1} of ${practice.length}`);
@@ -42,28 +45,34 @@ export async function runTrials(daemon, experiment, { state, form, participant }
   } finally {
     stopWatching();
     stage.close();
+    simulate(daemon, SCRIPTED_PERSON);
   }
 }
 
 /** A practice trial has no number, and no label that training could pick up. */
 async function runTrial(daemon, experiment, stage, state, trial, number) {
-  const simulate = (person) => {
-    if (daemon.status?.source.simulated) daemon.request("PATCH", "/v1/simulator", person).catch(() => {});
-  };
   async function labelled(body) {
     daemon.mark(number ? `${state}=${trial.label} task=${trial.task} trial=${number}` : `practice task=${trial.task}`);
-    simulate(experiment.simulated(trial));
+    simulate(daemon, experiment.simulated(trial));
     try {
       await body();
     } finally {
       daemon.mark(`${state}=`);
-      simulate(experiment.simulated({ label: state === "workload" ? "low" : "external" }));
+      simulate(daemon, RESTING_PERSON);
     }
   }
   const tally = await experiment.run(stage, trial, { practice: !number, labelled });
   const figures = Object.entries(tally).map(([name, value]) => `${name}=${Number(value.toFixed(2))}`);
   if (number && figures.length) daemon.mark(`result trial=${number} ${figures.join(" ")}`);
   return tally;
+}
+
+let simulating = Promise.resolve();
+
+/** In a rehearsal, the simulated person does the tasks too. */
+function simulate(daemon, person) {
+  if (!daemon.status?.source.simulated) return;
+  simulating = simulating.then(() => daemon.request("PATCH", "/v1/simulator", person)).catch(() => {});
 }
 
 async function repeatUntilWhole(stage, step) {

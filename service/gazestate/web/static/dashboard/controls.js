@@ -1,6 +1,6 @@
 // Everything on the dashboard that changes the daemon.
 
-import { action } from "../page.js";
+import { action, SCRIPTED_PERSON } from "../page.js";
 import { $, el, fill } from "../views/dom.js";
 import { percent } from "../views/words.js";
 
@@ -74,6 +74,10 @@ function bindSimulator(daemon) {
     const change = changes[target.name]();
     queue = queue.then(action(() => daemon.request("PATCH", "/v1/simulator", change)));
   };
+  $("#release").onclick = action(async () => {
+    await daemon.request("PATCH", "/v1/simulator", SCRIPTED_PERSON);
+    return "The simulated person follows the scenario again.";
+  });
   const readBack = async () => {
     const editsBefore = edits;
     await queue;

@@ -30,6 +30,12 @@ export class History {
     }
   }
 
+  replaceStates(messages) {
+    this.states.clear();
+    this.#seq = -1;
+    messages.forEach((message) => this.addState(message));
+  }
+
   addSamples(message) {
     for (const name of COLUMNS) this.samples[name] = this.samples[name].concat(message[name]);
     this.samples.pupil_unit = message.pupil_unit;

@@ -33,14 +33,15 @@ function redraw() {
 }
 
 async function loadHistory() {
+  const fresh = (history = new History());
+  const meanwhile = [];
+  const stopCollecting = daemon.on("state", (state) => state && meanwhile.push(state));
   const [states, markers] = await Promise.all([
     daemon.request("GET", `/v1/history?seconds=${STATES_S}`),
     daemon.request("GET", "/v1/markers"),
-  ]);
-  const arrivedMeanwhile = history;
-  history = Object.assign(new History(), { samples: arrivedMeanwhile.samples });
-  states.forEach((state) => history.addState(state));
-  [...markers, ...arrivedMeanwhile.markers].forEach((marker) => history.addMarker(marker));
+  ]).finally(stopCollecting);
+  fresh.replaceStates([...states, ...meanwhile]);
+  markers.forEach((marker) => fresh.addMarker(marker));
   redraw();
 }
 
@@ -66,10 +67,7 @@ function followWhileOpen(panel, topic, show) {
 daemon.on("status", (status) => {
   const now = { session: status.session.number, models: JSON.stringify(status.models) };
   const tryAgain = () => (known = {});
-  if (now.session !== known.session) {
-    history = new History();
-    loadHistory().catch(tryAgain);
-  }
+  if (now.session !== known.session) loadHistory().catch(tryAgain);
   if (now.models !== known.models) {
     showCards(status.models);
     daemon.request("GET", "/v1/models").then(showModels, tryAgain);

@@ -5,6 +5,7 @@ import { clock, figure, sentence } from "./words.js";
 
 const SET_TITLES = {
   state: "Default models",
+  events: "Eye events",
   marshall: "Marshall's seven",
   summary: "Statistical summary",
   pupil: "Pupil indices",
@@ -23,27 +24,33 @@ export function showModels(cards) {
 
 function modelCard(card) {
   const input = card.images ? `${card.images.kind} images` : `${card.features.length} features`;
-  const result = ({ data, protocol, metric, value, interval }) => [
-    `${data}, ${protocol}`,
-    metric.replaceAll("_", " "),
-    value.toFixed(2),
-    interval?.map((bound) => bound.toFixed(2)).join("–"),
-  ];
   const source = ({ name, people, credit, licence }) =>
     [`${name}, ${people} ${people === 1 ? "person" : "people"}`, credit, licence].filter(Boolean).join(" · ");
   const list = (title, items) =>
     items.length > 0 && [el("h3", null, title), el("ul", { className: "small" }, items.map((text) => el("li", null, text)))];
-  const results = table(["Measured on", "Metric", "Value", "95% interval"], card.results.map(result));
   return el(
     "article",
     { className: "model stack tight" },
-    el("div", { className: "row" }, el("h3", null, sentence(card.state)), el("span", { className: "badge" }, card.name)),
+    el("div", { className: "row" }, el("h3", null, sentence(card.state)), card.name !== card.state && el("span", { className: "badge" }, card.name)),
     el("p", null, card.description),
     el("p", { className: "muted small" }, `${card.labels.join(" or ")} · ${card.window_s} s window · ${input} · needs ${card.needs.join(", ") || "nothing"}`),
-    card.results.length > 0 && el("div", { className: "scroll small" }, results),
+    card.results.length > 0 && el("div", { className: "scroll small" }, resultsTable(card.results)),
     list("Trained on", card.training_data.map(source)),
     list("Limits", card.limits),
   );
+}
+
+/** A row for each test, and a column for each metric. */
+function resultsTable(results) {
+  const test = ({ data, protocol }) => `${data}, ${protocol}`;
+  const metrics = [...new Set(results.map(({ metric }) => metric))];
+  const cell = (name, metric) => {
+    const { value, interval } = results.find((result) => test(result) === name && result.metric === metric) ?? {};
+    const bounds = interval?.map((bound) => bound.toFixed(2)).join("–");
+    return [value?.toFixed(2), bounds && el("small", { className: "muted", title: "95% interval" }, bounds)];
+  };
+  const rows = [...new Set(results.map(test))].map((name) => [name, ...metrics.map((metric) => cell(name, metric))]);
+  return table(["Measured on", ...metrics.map((metric) => (metric === "auc" ? "AUC" : sentence(metric)))], rows);
 }
 
 export function showFeatures(features) {

@@ -1,0 +1,158 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.daemon import Daemon, wait_for
+from tests.service.helpers import write_model, write_table
+from tests.web.helpers import MARKUP, STATIC, force, markers, overflows, wait_until
+
+PAINTED_COLOURS = """canvas => {
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  return new Set(new Uint32Array(data.buffer)).size;
+}"""
+
+
+def label(page, state):
+    return page.locator(f'[data-state="{state}"] .label')
+
+
+def test_it_follows_the_simulator_under_keyboard_control(page, calm):
+    wait_until(calm, 90)
+    page.goto(calm.url)
+    expect(page.locator("#badges")).to_contain_text("Simulated")
+    expect(label(page, "workload")).to_have_text(re.compile("Low|Medium"))
+
+    page.get_by_label("Load", exact=True).press("End")
+    expect(label(page, "workload")).to_have_text("High")
+    expect(page.locator('[data-state="workload"] .details li').first).to_be_visible()
+    page.get_by_label("Load", exact=True).press("Home")
+
+    page.get_by_label("External").press("ArrowRight")
+    expect(label(page, "attention")).to_have_text("Internal")
+    page.get_by_label("Here").press("ArrowRight")
+    expect(label(page, "attention")).to_have_text("Eyes lost")
+
+    page.get_by_role("button", name="Auto").press("Enter")
+    expect(page.get_by_label("Here")).to_be_checked()
+    expect(label(page, "attention")).to_have_text("External")
+
+
+def test_panels_are_live_and_fit_a_phone(page, calm):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(calm.url)
+    for panel in ("images", "features", "models"):
+        page.locator(f"#{panel}-panel summary").press("Enter")
+
+    expect(page.locator("#images canvas")).to_have_count(12)
+    assert page.locator("#images canvas").last.evaluate(PAINTED_COLOURS) > 2
+    divergence = page.locator("#features dl div", has_text="divergence_mean")
+    expect(divergence).not_to_have_text(divergence.text_content())
+    expect(page.locator(".model").first).to_contain_text("Balanced accuracy")
+    expect(page.locator("#pupil-unit")).to_have_text("mm")
+    trace = page.locator("#pupil canvas")
+    picture = trace.evaluate("canvas => canvas.toDataURL()")
+    wait_for(lambda: trace.evaluate("canvas => canvas.toDataURL()") != picture)
+    assert not overflows(page)
+
+    page.locator("#images-panel summary").press("Enter")
+    page.locator("#features-panel summary").press("Enter")
+    wait_for(lambda: calm.status()["clients"] == 1)
+
+
+def test_buttons_reach_the_daemon_and_markers_stay_text(page, calm):
+    page.goto(calm.url)
+    page.get_by_label("Marker text").fill(MARKUP)
+    page.keyboard.press("Enter")
+    expect(page.locator("#markers")).to_contain_text(MARKUP)
+    assert MARKUP in markers(calm)
+    expect(page.locator("main img")).to_have_count(0)
+
+    page.get_by_role("button", name="Record").click()
+    expect(page.locator("#badges")).to_contain_text("Recording")
+    page.get_by_role("button", name="Stop recording").click()
+    expect(page.locator("#toast")).to_contain_text(".xdf")
+    assert len(list(calm.data_dir.rglob("*.xdf"))) == 1
+
+    wait_until(calm, 60)
+    page.get_by_role("button", name="Fix reference").click()
+    expect(page.locator("#sitting")).to_contain_text("fixed")
+    page.get_by_role("button", name="New reference").click()
+    expect(page.locator("#sitting")).to_contain_text("adaptive")
+
+    force(calm, "workload", "low")
+    expect(page.locator('[data-state="workload"]')).to_contain_text("Forced")
+    page.get_by_role("button", name="New participant").click()
+    expect(page.locator("#markers")).to_have_text("No markers.")
+
+
+def test_it_asks_for_the_token_and_recovers_from_a_restart(page):
+    page.expected_errors += ["401", "ERR_CONNECTION", "WebSocket"]
+    with Daemon("sim:calm", "--speed", 4, env={"GAZESTATE_TOKEN": "secret"}) as daemon:
+        page.goto(daemon.url)
+        page.get_by_role("textbox", name="Token").fill("secret")
+        page.keyboard.press("Enter")
+        expect(label(page, "attention")).to_have_text("External")
+        daemon.http.post("/v1/markers", json={"text": "before"})
+        expect(page.locator("#markers")).to_contain_text("before")
+
+        daemon.stop()
+        expect(label(page, "attention")).to_have_text("Unknown")
+        expect(page.locator("#problems")).to_contain_text("does not answer")
+
+        daemon.start()
+        expect(label(page, "attention")).to_have_text("External")
+        expect(page.locator("#problems")).to_be_hidden()
+        expect(page.locator("#markers")).not_to_contain_text("before")
+
+        page.evaluate("sessionStorage.clear()")
+        page.goto(f"{daemon.url}/calibrate#token=secret")
+        expect(page.locator("#badges")).to_contain_text("Live")
+        assert "secret" not in page.url
+        page.goto("about:blank")
+
+
+def test_it_shows_a_users_model_and_the_remedy_for_a_silent_source(page, tmp_path):
+    model = write_model(tmp_path / "mood.gsm", state="<i>mood</i>")
+    table = write_table(tmp_path / "short.csv", duration_s=4)
+    with Daemon(table, "--model", model, "--speed", 10) as daemon:
+        remedy = wait_for(lambda: (s := daemon.status()["source"])["samples"] and s["remedy"])
+        page.goto(daemon.url)
+        expect(page.locator("#problems")).to_contain_text(remedy)
+        expect(page.locator(".state h2").last).to_have_text("<i>mood</i>")
+        expect(label(page, "workload")).to_have_text("No signal")
+        expect(page.locator("#simulator")).to_be_hidden()
+
+        page.goto(f"{daemon.url}/calibrate")
+        expect(page.locator("#checks")).to_contain_text(remedy)
+        expect(page.locator("#start")).to_be_disabled()
+        page.goto("about:blank")
+
+
+def test_the_api_reference_works_offline(page, calm):
+    page.goto(f"{calm.url}/docs")
+    page.locator('[data-path="/healthz"]').click()
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table")).to_contain_text('"ok"')
+
+
+@pytest.mark.parametrize("path", ["/calibrate", "/examples/", "/examples/reader/"])
+def test_other_pages_fit_a_phone(page, calm, path):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(calm.url + path)
+    expect(page.get_by_role("heading", level=1)).to_be_visible()
+    assert not overflows(page)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/static/%2e%2e/routes.py",
+        "/examples/%2e%2e/pyproject.toml",
+        "/static/%00",
+        f"/static/{STATIC.parent / 'routes.py'}",
+    ],
+    ids=["parent", "checkout", "null", "absolute"],
+)
+def test_only_the_pages_files_are_served(calm, path):
+    assert calm.http.get(path).status_code == 404
