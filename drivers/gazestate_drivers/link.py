@@ -18,11 +18,13 @@ from gazestate_drivers.samples import MAX_RATE_HZ
 
 GRACE_S = 0.5  # how late a sample may be and still keep its own time
 SILENT_S = 1.5  # without a sample for this long, the device counts as gone
+RECONNECT_S = 2.5  # until then the connection is kept, for a device that only pauses
 FIRST_SAMPLE_S = 4.0  # how long a fresh connection may stay empty
 RETRY_S = (0.25, 2.0)  # the first and the longest wait between attempts
 MAX_BACKLOG = 60 * MAX_RATE_HZ
 
 _STEP_S = 0.05
+_STOPPED = SourceError("silent", "The device has stopped sending.", "Check it and its cable.")
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +41,7 @@ class Link:
         self._backlog: list[Sample] = []
         self._polling = False  # while false, the driver belongs to the connecting thread
         self._delivered = False  # by this connection
+        self._arrivals = 0  # how often the device has come, or come back
         self._looked_s = perf_counter()
         self._waited_s = 0.0  # for a reading; time in which this process stood still is left out
         self._starved_s = 0.0  # the same for a sample that was fit to pass on
@@ -110,23 +113,20 @@ class Link:
             self._notice_samples()
 
     def _notice_samples(self) -> None:
-        if not self._delivered:
+        if not self.status.connected:
             logger.info("Receiving from %s", self.status.device or self.status.name)
-            self._delivered = True
-        self.status.connected = True
+            self.status.reconnects = self._arrivals
+            self._arrivals += 1
+            self.status.connected = self._delivered = True
         if self._health.fault:
             self._report(self._health.fault)
         else:
             self.status.problem = self.status.remedy = None
 
     def _notice_silence(self) -> None:
-        if self._delivered:
-            remedy = "Check the device and its cable; the connection is being retried."
-            self._give_up(SourceError("silent", "The device has stopped sending.", remedy))
-        elif self._waited_s > FIRST_SAMPLE_S:
-            self._give_up(self.driver.explain_silence())
-        else:
-            self._report(self.driver.explain_silence())
+        self._report(_STOPPED if self._delivered else self.driver.explain_silence())
+        self.status.connected = False
+        self._polling = self._waited_s < (RECONNECT_S if self._delivered else FIRST_SAMPLE_S)
 
     def _give_up(self, error: Exception) -> None:
         if not isinstance(error, SourceError):
@@ -146,8 +146,7 @@ class Link:
         retry_s = RETRY_S[0]
         while not self._closed.is_set():
             self._stay_connected()
-            if self._delivered and not self._closed.is_set():
-                self.status.reconnects += 1
+            if self._delivered:
                 retry_s = RETRY_S[0]
             self._closed.wait(retry_s)
             retry_s = min(2 * retry_s, RETRY_S[1])

@@ -79,6 +79,14 @@ def test_silence_is_noticed_within_two_seconds_of_listening(driver, listener, mo
     assert not listener.status.connected
 
 
+def test_a_device_that_only_pauses_keeps_its_connection(driver, listener):
+    driver.send(0, 1)
+    listener.until_problem("silent")
+    driver.send(1, 1)
+    listener.until(lambda: listener.status.connected)
+    assert (listener.count, listener.status.reconnects, len(driver.attempts_s)) == (200, 1, 1)
+
+
 def test_samples_that_were_stalled_past_a_silence_are_all_delivered_after_it(driver, listener):
     driver.send(0, 1)
     listener.until(lambda: len(listener.silences) > 5)

@@ -5,7 +5,9 @@ from its number of fields and from where the eye letter stands.
 """
 
 import math
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from gazestate_drivers.driver import MAX_TIME_S, Sample
@@ -29,6 +31,7 @@ _KNOWN_FORMATS = {
     "ET TS SX SY EX EY EZ": False,
 }
 _SEPARATORS = bytes.maketrans(b"\0:,;", b"    ")  # the server echoes a format's punctuation
+_OF_EYE = ("SX", "SY", "DX", "EX", "EZ")
 _EYE_COUNTS = {b"l": 1, b"r": 1, b"b": 2}
 _LONGEST_STEP_MS = 250  # and no tracker steps by as few microseconds
 _STEPS_TO_TELL = 3
@@ -45,6 +48,7 @@ class Layout(NamedTuple):
     eyes: int
     fields: int
     at: dict[str, int]
+    pickers: list[Callable[[list[bytes]], Sequence[bytes]]]  # for each eye, the fields of an `Eye`
     tick_s: float | None  # None if it has to be told from the steps
 
     @classmethod
@@ -54,7 +58,8 @@ class Layout(NamedTuple):
             at[token] = field
             field += 1 if token in _SINGLE_TOKENS else eyes
         tick_s = (1e-6 if "TU" in at else 1e-3) if time_is_sure else None
-        return cls(format, eyes, field, at, tick_s)
+        places = [[at[each] + nth if each in at else -1 for each in _OF_EYE] for nth in range(eyes)]
+        return cls(format, eyes, field, at, [itemgetter(*each) for each in places], tick_s)
 
     def fits(self, fields: list[bytes]) -> bool:
         if len(fields) != self.fields:
@@ -62,11 +67,7 @@ class Layout(NamedTuple):
         return "ET" not in self.at or _EYE_COUNTS.get(fields[self.at["ET"]]) == self.eyes
 
 
-class _Line(NamedTuple):
-    ticks: int
-    left: Eye
-    right: Eye
-    unit: PupilUnit
+_Line = tuple[int, Eye, Eye, PupilUnit]  # the time in ticks, the left eye, the right eye
 
 
 class LineParser:
@@ -105,7 +106,7 @@ class LineParser:
         recent = self._recent = [*self._recent[-_STEPS_TO_TELL:], line]
         was_known = self._tick_s is not None
         if len(recent) > _STEPS_TO_TELL:
-            steps = [abs(later.ticks - earlier.ticks) for earlier, later in pairwise(recent)]
+            steps = [abs(later[0] - earlier[0]) for earlier, later in pairwise(recent)]
             if min(steps) >= _LONGEST_STEP_MS:
                 self._tick_s = 1e-6
             elif max(steps) < _LONGEST_STEP_MS or not was_known:
@@ -119,21 +120,20 @@ def _read(fields: list[bytes], layout: Layout) -> _Line:
     if not 0 <= ticks < MAX_TIME_S * 1e3:
         raise ValueError(f"impossible time: {ticks}")
     unit: PupilUnit = "mm" if "PD" in at else "px"
-    first = _eye(fields, at, 0)
+    fields = [*fields, b"0"]  # what an absent token reads as
+    first = _eye(fields, layout, 0)
     if layout.eyes == 2:
-        return _Line(ticks, first, _eye(fields, at, 1), unit)
+        return ticks, first, _eye(fields, layout, 1), unit
     if "ET" in at and fields[at["ET"]] == b"r":
-        return _Line(ticks, Eye(), first, unit)
-    return _Line(ticks, first, Eye(), unit)
+        return ticks, Eye(), first, unit
+    return ticks, first, Eye(), unit
 
 
-def _eye(fields: list[bytes], at: dict[str, int], nth: int) -> Eye:
-    x, y, pupil, side_mm, distance_mm = values = [
-        float(fields[at[token] + nth]) if token in at else 0.0
-        for token in ("SX", "SY", "DX", "EX", "EZ")
-    ]
-    if not math.isfinite(sum(values)) or pupil < 0:
+def _eye(fields: list[bytes], layout: Layout, nth: int) -> Eye:
+    x, y, pupil, side_mm, distance_mm = map(float, layout.pickers[nth](fields))
+    if not math.isfinite(x + y + pupil + side_mm + distance_mm) or pupil < 0:
         raise ValueError("impossible values")
+    at = layout.at
     if "PD" in at:  # the diameter in mm keeps its last value while the eye is lost
         is_seen = (pupil or "DX" not in at) and ("IP" not in at or int(fields[at["IP"]]) >> nth & 1)
         pupil = float(fields[at["PD"] + nth]) if is_seen else 0.0

@@ -126,13 +126,14 @@ class UdpDriver(Driver):
     def _receive(self, timeout_s: float) -> list[Reading]:
         assert self._socket
         readings: list[Reading] = []
+        if timeout_s:
+            select.select([self._socket], (), (), timeout_s)
         for _ in range(MAX_POLL):
-            if not select.select([self._socket], (), (), timeout_s)[0]:
-                break
-            timeout_s = 0.0
             try:
                 datagram, (sender, _) = self._socket.recvfrom(65535)
-            except (BlockingIOError, ConnectionResetError):  # Windows: a ping found no server
+            except BlockingIOError:
+                break
+            except ConnectionResetError:  # how Windows says that a ping found no server
                 continue
             if sender != self._ip:  # the sender's port is not dependable
                 self._stranger = sender
