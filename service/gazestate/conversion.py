@@ -33,31 +33,19 @@ def convert_recording(file: str, out: Path, screen: ScreenHints) -> list[str]:
         raise GazestateError(f"{out} must end in .csv or .parquet.")
     recording = read_recording(file, screen)
     _protect_inputs(recording.path, out)
-    # Only the whole recording shows which columns it fills, so it goes to disk in parts first.
+    rows = read_rows(file, screen, recording.dropped)
     with output(out) as target, TemporaryDirectory(prefix="gazestate-") as folder:
-        parts: list[Path] = []
-        columns, count = _Columns(), 0
-        for frame in _batched(
-            map(_frame, _with_all_markers(read_rows(file, screen, recording.dropped)))
-        ):
-            columns.note(frame)
-            parts.append(Path(folder, f"{len(parts)}.parquet"))
-            frame.write_parquet(parts[-1])
-            count += frame.height
-        if not parts:
+        whole, count = _spooled(map(_frame, _with_all_markers(rows)), Path(folder))
+        if not count:
             raise RecordingError(f"{file}: it holds no samples.")
-        whole = pl.scan_parquet(parts, glob=False).select(columns.chosen())
         if out.suffix.lower() == ".parquet":
-            whole.with_columns(pl.col(pl.String).fill_null("")).sink_parquet(
-                target, row_group_size=PIECE_ROWS
-            )
+            labelled = whole.with_columns(pl.col(pl.String).fill_null(""))
+            labelled.sink_parquet(target, row_group_size=PIECE_ROWS)
         else:
-            whole.select(
-                _inert(name, kind) for name, kind in whole.collect_schema().items()
-            ).sink_csv(target)
+            whole.select(_inert(whole.collect_schema())).sink_csv(target)
 
     remarks = [f"Wrote {count} samples to {out}."]
-    remarks += [f"Left out {rows} rows for {cause}." for cause, rows in recording.dropped.items()]
+    remarks += [f"Left out {n} rows for {cause}." for cause, n in recording.dropped.items()]
     if recording.format == session.FORMAT:
         remarks.append("A table has no place for resets, luminance and models; keep the XDF file.")
     return remarks
@@ -122,6 +110,18 @@ def _marker_cells(markers: Sequence[Marker], t: Floats) -> list[str | None]:
     return cells
 
 
+def _spooled(frames: Iterable[pl.DataFrame], folder: Path) -> tuple[pl.LazyFrame, int]:
+    """Only the whole recording shows which columns it fills, so it goes to disk in parts first."""
+    columns, count = _Columns(), 0
+    parts: list[Path] = []
+    for frame in _batched(frames):
+        columns.note(frame)
+        parts.append(folder / f"{len(parts)}.parquet")
+        frame.write_parquet(parts[-1])
+        count += frame.height
+    return pl.scan_parquet(parts, glob=False).select(columns.chosen()), count
+
+
 def _batched(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     batch, rows = [], 0
     for frame in frames:
@@ -161,9 +161,10 @@ class _Columns:
         ]
 
 
-def _inert(name: str, kind: pl.DataType) -> pl.Expr:
+def _inert(schema: pl.Schema) -> Iterator[pl.Expr]:
     """Keep a spreadsheet from running a label as a formula. The reader takes the mark off."""
-    cells = pl.col(name)
-    if kind == pl.String:
-        cells = cells.str.replace(r"^([=+@-])", "'$1")
-    return cells.alias(f"'{name}" if name.startswith(FORMULA_STARTS) else name)
+    for index, (name, kind) in enumerate(schema.items()):
+        cells = pl.nth(index)
+        if kind == pl.String:
+            cells = cells.str.replace(r"^([=+@-])", "'$1")
+        yield cells.alias(f"'{name}") if name.startswith(FORMULA_STARTS) else cells

@@ -95,6 +95,7 @@ def _text(request: Request) -> Contents | None:
         (tobii.is_header, tobii.read),
         (pupil_core.is_export_header, pupil_core.read_export),
         (neon.is_header, neon.read),
+        (table.has_signals, table.read),  # which then says that the time is missing
     ):
         if sheet := Sheet.find(request, lines, is_header):
             return read(sheet)

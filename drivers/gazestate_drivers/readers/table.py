@@ -26,6 +26,10 @@ TIMED_MARKERS = TypeAdapter(list[Marker])
 
 
 def is_header(keys: set[str]) -> bool:
+    return has_signals(keys) and not keys.isdisjoint(TICKS_PER_S)
+
+
+def has_signals(keys: set[str]) -> bool:
     return any(SIGNAL.fullmatch(key) for key in keys)
 
 

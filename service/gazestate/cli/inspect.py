@@ -1,4 +1,5 @@
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
@@ -26,7 +27,8 @@ def inspect(
         print(json.dumps(report, indent=2))
     elif report["samples"]:
         for name, text in _lines(report):
-            print(f"{name:9}{''.join(filter(str.isprintable, text))}")
+            line = f"{name:9}{''.join(filter(str.isprintable, text))}"
+            print(line.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
     if not report["samples"]:
         causes = [f"{each['cause']} {each['remedy']}" for each in report["problems"]]
         raise GazestateError(f"{source} gave no samples. {causes[0] if causes else ''}".strip())

@@ -1,0 +1,161 @@
+import io
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gazestate_drivers.errors import RecordingError
+from gazestate_drivers.geometry import ScreenHints
+from gazestate_drivers.readers import parquet, read_recording, read_text_columns, sheet
+from tests.drivers.readers.made import lines, read, table, write
+
+CLEAN = table()
+SAVED_AS = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "capitals and blanks": CLEAN.upper().replace("_", " ").replace(",", " , "),
+    "blank rows": CLEAN.replace("\n", "\n\n,,,,\n  \n"),
+    "a title": "Study 3\nColumns, left_pupil_mm, and others\n\n" + CLEAN,
+    "quoted decimal commas": lines(
+        [f'"{cell.replace(".", ",")}"' for cell in line.split(",")] for line in CLEAN.split()
+    ),
+    "a trailing separator": CLEAN.replace("low\n", "low,\n"),
+    "a row number": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.split())),
+    "stray quotes in a label": CLEAN.replace("low", 'a 5" disc'),
+    "line breaks in a label": CLEAN.replace("low", '"one\n9,9,9,9,two"'),
+    "no last line end": CLEAN.rstrip(),
+    "Latin-1": CLEAN.replace("low", "müde").encode("latin-1"),
+}
+
+
+@pytest.fixture(params=[7, 8000], ids=["in pieces", "whole"])
+def piece_rows(request, monkeypatch):
+    monkeypatch.setattr(sheet, "PIECE_ROWS", request.param)
+    monkeypatch.setattr(parquet, "PIECE_ROWS", request.param)
+
+
+def assert_is_clean(got):
+    np.testing.assert_allclose(got.t, np.arange(50) / 100, atol=1e-9)
+    np.testing.assert_array_equal(got.gaze[:, 0], [[n / 10, -1.5] for n in range(50)])
+    np.testing.assert_array_equal(got.pupil, [[3.25, np.nan]] * 50)
+    assert np.isnan(got.gaze[:, 1]).all()
+    assert not got.recording.dropped
+
+
+@pytest.mark.usefixtures("piece_rows")
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_as_people_save_it(tmp_path, way):
+    assert_is_clean(read(write(tmp_path / "a.csv", SAVED_AS[way])))
+
+
+@pytest.mark.usefixtures("piece_rows")
+@pytest.mark.parametrize(
+    "time",
+    [
+        pl.col("t"),
+        pl.col("t").cast(pl.String),
+        (pl.col("t") * 1000).round().cast(pl.Int32).alias("t_ms"),
+        ((pl.col("t") * 100).round() * timedelta(milliseconds=10)).alias("t"),
+        (datetime(1970, 1, 1) + (pl.col("t") * 100).round() * timedelta(milliseconds=10)).alias(
+            "t"
+        ),
+    ],
+    ids=["seconds", "text", "milliseconds", "duration", "date and time"],
+)
+def test_parquet_under_any_name(tmp_path, time):
+    frame = pl.read_csv(io.StringIO(CLEAN)).select(time, pl.exclude("t"), nested=pl.lit([1, 2]))
+    frame.write_parquet(tmp_path / "a[1]#2.data")
+    assert_is_clean(read(tmp_path / "a[1]#2.data"))
+
+
+@pytest.mark.usefixtures("piece_rows")
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN.replace("\n0.2,2.0,", "\n0.2,two,"), "line 22 has 'two' in `left_x_deg`"),
+        (CLEAN.replace("\n0.2,2.0,", '\n0.2,"1,234",'), "line 22 has '1,234'"),
+        (CLEAN.replace("\n0.2,2.0,", "\n0,2,2,0,"), "line 22 has more cells"),
+        (CLEAN.replace("\n0.2,2.0,-1.5,3.25,", '\n0.2,2.0,-1.5,3.25,"'), "line 22 opens a quote"),
+        (CLEAN.replace("t,", "when,", 1), "no time column"),
+        (CLEAN.replace("workload", "T"), "two columns are named `t`"),
+        (CLEAN.replace("left_y_deg", "y"), "needs both"),
+        (CLEAN.replace("left_y_deg", "left_y_px"), "Use one unit"),
+        (CLEAN.partition("\n")[0], "holds no samples"),
+        (CLEAN.encode("utf-16"), "UTF-16"),
+    ],
+    ids=lambda value: value if len(value) < 40 else "",
+)
+def test_what_is_ambiguous_is_refused_with_its_cause(tmp_path, content, cause):
+    with pytest.raises(RecordingError, match=cause):
+        read(write(tmp_path / "a.csv", content))
+
+
+@pytest.mark.parametrize("step", [0.5, 1, 4, 1000 / 60, 2000, 5e6])
+def test_times_that_are_not_seconds_are_refused_on_opening(tmp_path, step):
+    with pytest.raises(RecordingError, match="cannot be in seconds"):
+        read_recording(write(tmp_path / "a.csv", table(1e6 + np.arange(50) * step)))
+
+
+def test_slow_data_can_declare_its_seconds(tmp_path):
+    content = table(range(50)).replace("t,", "t_s,", 1)
+    assert read(write(tmp_path / "a.csv", content)).t[-1] == 49
+
+
+@pytest.mark.parametrize("word", ["", " ", "NA", "NaN", "#N/A", "null", "-", "inf", "0", "-1"])
+def test_a_missing_pupil(tmp_path, word):
+    got = read(write(tmp_path / "a.csv", CLEAN.replace("3.25", word, 1)))
+    np.testing.assert_array_equal(got.pupil[:2, 0], [np.nan, 3.25])
+
+
+def test_pixels_become_degrees_and_the_corner_is_lost_gaze(tmp_path):
+    path = write(tmp_path / "a.csv", "t,right_x_px,right_y_px\n0,200,50\n0.01,0,0\n0.02,100,0\n")
+    got = read(path, screen=ScreenHints((200, 100), (400, 400), 200))
+    np.testing.assert_allclose(got.gaze[:, 1], [[45, 0], [np.nan, np.nan], [0, -45]])
+    assert read(path).recording.screen.origins["size_mm"] == "default"
+
+
+@pytest.mark.usefixtures("piece_rows")
+def test_a_marker_column_marks_where_its_text_changes(tmp_path):
+    cells = ["", "go", *["trial 1"] * 20, "", "go", '"[{""t"": 0.235, ""text"": ""exact""}]"']
+    rows = [[n / 100, 3, cell] for n, cell in enumerate(cells)]
+    got = read(write(tmp_path / "a.csv", lines([["t", "left_pupil_au", "Marker"], *rows])))
+    assert got.markers == [(0.01, "go"), (0.02, "trial 1"), (0.23, "go"), (0.235, "exact")]
+
+
+@pytest.mark.usefixtures("piece_rows")
+def test_other_columns_stay_with_their_samples(tmp_path):
+    times = [0.01, 0.0, 0.01, 9e5, *(n / 100 for n in range(2, 30))]
+    rows = [[t, "" if t == 0.05 else 3, "" if t == 0.05 else f"at {t}", "007"] for t in times]
+    path = write(tmp_path / "a.csv", lines([["t", "left_pupil_mm", "Label", "trial"], *rows]))
+    frame = read_text_columns(path, ["LABEL", "trial", "absent"])
+    assert frame.rows() == [(t, "" if t == 0.05 else f"at {t}", "007") for t in read(path).t]
+
+
+@pytest.mark.usefixtures("piece_rows")
+def test_two_people_never_pass_for_one(tmp_path):
+    rows = [[n / 100, 3 + n // 20, "AB"[n // 20]] for n in range(40)]
+    path = write(tmp_path / "a.csv", lines([["t", "left_pupil_mm", "Participant"], *rows]))
+    with pytest.raises(RecordingError, match=r"'A' and 'B'. Choose one, as in \"a.csv#A\""):
+        read(path)
+    assert read(f"{path}#B").pupil[:, 0].tolist() == [4] * 20
+    with pytest.raises(RecordingError, match="no 'C'. It names A, B"):
+        read(f"{path}#C")
+
+
+@given(
+    st.lists(st.lists(st.none() | st.floats(1e-3, 1e3), min_size=3, max_size=3), min_size=1),
+    st.sampled_from([",", ";", "\t"]),
+    st.booleans(),
+)
+def test_numbers_are_read_exactly(tmp_path_factory, values, separator, decimal_comma):
+    rows = [[n / 250, *("" if v is None else v for v in row)] for n, row in enumerate(values)]
+    content = lines([["t", "left_x_deg", "left_y_deg", "left_pupil_px"], *rows], separator)
+    content = content.replace(".", ",") if decimal_comma and separator != "," else content
+    got = read(write(tmp_path_factory.mktemp("table") / "a.csv", content))
+    expected = np.array(values, float)
+    np.testing.assert_array_equal(np.column_stack([got.gaze[:, 0], got.pupil[:, 0]]), expected)

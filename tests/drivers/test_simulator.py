@@ -1,0 +1,196 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from gazestate_drivers.inputs import Luminance, Marker
+from gazestate_drivers.samples import Block
+from gazestate_drivers.simulator import (
+    Phase,
+    Scenario,
+    ScenarioError,
+    Simulation,
+    Simulator,
+    load_scenario,
+    simulate,
+)
+from gazestate_drivers.simulator.person import adapted_pupil_mm
+from gazestate_models.engine import Engine
+from gazestate_models.model_file import default_models
+
+QUIET = {"gaze_noise_deg": 0, "pupil_noise_mm": 0, "pupil_unrest": 0, "dropouts_per_min": 0}
+
+
+def joined(items):
+    return Block.join([item for item in items if isinstance(item, Block)])
+
+
+def run(*phases, **options):
+    return joined(simulate(Scenario(phases=[Phase(**phase) for phase in phases], **options)))
+
+
+def runs(mask):
+    edges = np.diff(mask.astype(int), prepend=0, append=0)
+    return np.flatnonzero(edges == 1), np.flatnonzero(edges == -1)
+
+
+def saccades(block):
+    """Amplitudes and peak speeds, away from blinks."""
+    xy = block.gaze_deg[:, 0]
+    speed = np.hypot(*np.diff(xy, axis=0).T) / np.diff(block.t)
+    found = [
+        (np.hypot(*(xy[end] - xy[start])), speed[start:end].max())
+        for start, end in zip(*runs(speed > 20), strict=True)
+        if end - start > 8 and np.isfinite(speed[max(start - 40, 0) : end + 40]).all()
+    ]
+    return np.array(found).T
+
+
+@given(st.sampled_from([0.013, 0.1, 0.25, 1.7]), st.sampled_from([30, 119.6, 500]))
+def test_a_seed_gives_the_same_samples_however_time_is_stepped(step_s, rate_hz):
+    phases = [Phase(duration_s=1.5), Phase(duration_s=2, load=1, attention="internal")]
+    scenario = Scenario(phases=phases, rate_hz=rate_hz, dropouts_per_min=60)
+    whole, stepped = joined(simulate(scenario)), joined(Simulation(scenario).items(step_s))
+    np.testing.assert_array_equal(whole.t, np.arange(np.ceil(3.5 * rate_hz)) / rate_hz)
+    np.testing.assert_allclose(stepped.gaze_deg, whole.gaze_deg)
+    np.testing.assert_allclose(stepped.pupil, whole.pupil)
+
+
+def test_another_seed_is_another_person():
+    sizes = {np.nanmean(run({"duration_s": 1}, seed=seed).pupil).round(2) for seed in range(3)}
+    assert len(sizes) == 3
+
+
+@pytest.mark.parametrize(("cd_m2", "mm"), [(0.01, 7.049), (10, 3.828), (1000, 2.383)])
+def test_watson_and_yellotts_values(cd_m2, mm):
+    assert adapted_pupil_mm(cd_m2, 30, 900 * np.pi) == approx(mm, abs=1e-3)
+
+
+def pupil_ratio(before, after, **options):
+    """Against the same person left as they were, so that blinks cancel."""
+    lead = {"duration_s": 1, **before}
+    changed = run(lead, {"duration_s": 15, **after}, **QUIET, **options)
+    same = run(lead, {"duration_s": 15, **before}, **QUIET, **options)
+    ratio = changed.pupil[:, 0] / same.pupil[:, 0]
+    return lambda s: np.interp(1 + s, changed.t[ratio > 0], ratio[ratio > 0])
+
+
+@pytest.mark.parametrize("load", [0.4, 1])
+def test_load_dilates_the_pupil_by_up_to_a_tenth(load):
+    ratio = pupil_ratio({}, {"load": load})
+    assert (ratio(0.3), ratio(10)) == (approx(1), approx(1 + load / 10, abs=1e-3))
+
+
+def test_light_acts_late_and_constricts_faster_than_it_dilates():
+    dark, light = {"luminance_cd_m2": 10}, {"luminance_cd_m2": 150}
+    dilation, constriction = pupil_ratio(light, dark), pupil_ratio(dark, light)
+    assert dilation(0.2) == constriction(0.2) == 1
+    assert dilation(14) == approx(4.22 / 3.00, rel=0.005)
+    assert (dilation(1.25) - 1) / (dilation(14) - 1) < 0.5
+    assert (constriction(1.25) - 1) / (constriction(14) - 1) > 0.9
+    assert pupil_ratio(light, dark, light_gain=0.5)(14) == approx(dilation(14) ** 0.5, rel=0.005)
+
+
+def test_saccades_follow_the_main_sequence():
+    amplitude, peak = saccades(run({"duration_s": 120}, rate_hz=500, **QUIET))
+    assert 2.5 < np.median(amplitude) < 4.5
+    assert np.corrcoef(np.log(amplitude), np.log(peak))[0, 1] > 0.97
+    assert 350 < np.median(peak[abs(amplitude - 10) < 1.5]) < 500
+
+
+def test_internal_attention_shifts_less_blinks_more_and_longer_and_diverges():
+    def habits(attention):
+        block = run({"duration_s": 240, "attention": attention}, rate_hz=500, **QUIET)
+        starts, ends = runs(np.isnan(block.pupil[:, 0]))
+        apart_deg = np.nanmean(block.gaze_deg[:, 1, 0] - block.gaze_deg[:, 0, 0])
+        return len(saccades(block)[0]) / 240, len(starts) / 4, np.median(ends - starts), apart_deg
+
+    external, internal = habits("external"), habits("internal")
+    assert 2 < external[0] < 3 and 0.3 < internal[0] < 0.8
+    assert (external[1], internal[1]) == (approx(14, rel=0.25), approx(28, rel=0.25))
+    assert internal[2] > 1.3 * external[2]
+    assert internal[3] - external[3] == approx(0.5, abs=0.02)
+
+
+def test_a_blinks_edges_have_a_small_pupil_and_low_gaze():
+    block = run({"duration_s": 60}, rate_hz=500, **QUIET)
+    starts, _ = runs(np.isnan(block.pupil[:, 0]))
+    assert (block.pupil[starts - 1] < 0.7 * np.nanmedian(block.pupil, axis=0)).all()
+    assert np.median(block.gaze_deg[starts - 1, 0, 1] - block.gaze_deg[starts - 20, 0, 1]) > 3
+
+
+def test_the_trackers_eyes_noise_and_dropouts():
+    phase = {"duration_s": 30}
+    assert np.isnan(run(phase, eyes="right").pupil).all(axis=0).tolist() == [True, False]
+    averaged = run(phase, eyes="averaged", dropouts_per_min=60)
+    np.testing.assert_array_equal(averaged.gaze_deg[:, 0], averaged.gaze_deg[:, 1])
+    assert (np.isnan(averaged.pupil).sum(axis=1) == 1).any()
+    noise = run(phase, **QUIET | {"gaze_noise_deg": 0.5}).gaze_deg - run(phase, **QUIET).gaze_deg
+    assert np.nanstd(noise) == approx(0.5, rel=0.02)
+
+
+@pytest.mark.parametrize("reports", [True, False])
+def test_controls_hold_until_they_are_released(reports):
+    phases = [Phase(duration_s=2, name="one"), Phase(duration_s=2, load=1, luminance_cd_m2=50)]
+    simulation = Simulation(Scenario(phases=phases, report_luminance=reports))
+    items = simulation.step(1)
+    simulation.control(absent=True, luminance_cd_m2=20)
+    items += (away := simulation.step(2))
+    assert np.isnan(joined(away).pupil).all()
+    assert (simulation.condition.load, simulation.condition.luminance_cd_m2) == (1, 20)
+    simulation.control(absent=None, luminance_cd_m2=None)
+    items += (back := simulation.step(5))
+    assert np.isfinite(joined(back).pupil).any() and simulation.ended
+    lights = [Luminance(0, 100), Luminance(1, 20), Luminance(3, 50)] * reports
+    assert [item for item in items if not isinstance(item, Block)] == [Marker(0, "one"), *lights]
+
+
+def test_a_senseless_control_changes_nothing():
+    simulation = Simulation("calm")
+    with pytest.raises(ScenarioError, match="load"):
+        simulation.control(load=2, absent=True)
+    assert not simulation.condition.absent
+
+
+def test_as_a_source():
+    simulator = Simulator("calm", speed=20)
+    simulator.control(absent=True)
+    assert np.isnan(joined(simulator.read(5)).pupil).all()
+    assert (simulator.status.name, simulator.status.simulated) == ("sim:calm", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("version = 2\nnews = 1", "version 2 scenario.*Upgrade"),
+        ("[[phases]]\nduration = 5", "phases 1 duration: no such key"),
+        ("[[phases]]\nduration_s = 5\nload = 3", "phases 1 load: .* 1"),
+        ("rate_hz = 5000\n[[phases]]\nduration_s = 5", "rate_hz: .*2000"),
+        ("", "phases"),
+        ("[[phases", "cannot be read as TOML"),
+        (None, "calm, demo, overload"),
+    ],
+)
+def test_a_bad_scenario_gets_its_cause(tmp_path, text, cause):
+    if text is not None:
+        (tmp_path / "a.toml").write_text(text)
+    with pytest.raises(ScenarioError, match=cause):
+        load_scenario(str(tmp_path / "a.toml"))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("overload", [(58, "workload", "medium"), (80, "workload", "high"), (110, "workload", "eyes_lost")]),
+        ("wandering", [(38, "attention", "external"), (65, "attention", "internal"), (118, "attention", "external")]),
+        ("theme", [(63, "workload", "light_change"), (115, "workload", "medium")]),
+        ("demo", [(65, "workload", "high"), (118, "attention", "internal"), (145, "attention", "eyes_lost")]),
+    ],
+)  # fmt: skip
+def test_built_in_scenarios_show_what_they_promise(name, expected):
+    engine = Engine(default_models())
+    messages = [m for item in Simulation(name).step(150) for m in engine.push(item)]
+    states = {m["t"]: m["states"] for m in messages if m["type"] == "state"}
+    said = [(t, key, states[t][key]["label"] or states[t][key]["reason"]) for t, key, _ in expected]
+    assert said == expected
