@@ -16,6 +16,7 @@ import uvicorn
 
 from gazestate.api.access import MAX_REQUEST_BYTES, is_loopback, read_token
 from gazestate.api.app import create_app
+from gazestate.api.stream import Protocol
 from gazestate.config import Config
 from gazestate.logs import start_logging
 from gazestate.station import Station
@@ -79,7 +80,7 @@ def _open_station(config: Config, spec: str, stack: ExitStack) -> Station:
 def _server_config(station: Station, token: str | None) -> uvicorn.Config:
     return uvicorn.Config(
         create_app(station, token),
-        ws="websockets-sansio",
+        ws=Protocol,
         ws_max_size=MAX_REQUEST_BYTES,
         ws_per_message_deflate=False,
         ssl_certfile=station.config.tls_cert,

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
+from websockets.frames import Frame, Opcode
 
 TOPICS = ("state", "change", "status", "features", "images", "samples", "marker")
 MAX_SUBSCRIBERS = 1000
@@ -29,10 +30,25 @@ class Subscriber:
 
     def __init__(self, topics: Iterable[str], counts: Counter[str]) -> None:
         self.topics = frozenset(topics)
+        self.transport: asyncio.WriteTransport | None = None
         self._counts = counts
         self._queue: deque[tuple[float, str]] = deque()
         self._filled = asyncio.Event()
         self._lost = 0
+        self._idle = False  # the sender waits, and has nothing in hand
+
+    def write_at_once(self, frame: bytes) -> bool:
+        """Spare the sender's task its work, if no message is ahead of this one."""
+        wire = self.transport
+        if (
+            not (wire and self._idle)
+            or self._queue
+            or wire.is_closing()
+            or wire.get_write_buffer_size()
+        ):
+            return False
+        wire.write(frame)
+        return True
 
     def put(self, text: str, now_s: float) -> None:
         self._queue.append((now_s, text))
@@ -45,7 +61,9 @@ class Subscriber:
             await asyncio.sleep(0)  # a backlog takes turns with the other subscribers
         while not self._queue:
             self._filled.clear()
+            self._idle = True
             await self._filled.wait()
+            self._idle = False
         self._drop_stale(time.perf_counter())
         if self._lost:
             lost, self._lost = self._lost, 0
@@ -105,13 +123,16 @@ class Hub:
 
     def _deliver(self, batch: Sequence[Encoded], read_s: float | None) -> None:
         now_s = time.perf_counter()
-        for topic, text in batch:
+        for index, (topic, text) in enumerate(batch):
             if topic == "state":
                 self.state = text
-            if topic in self.wanted:
-                for subscriber in self._subscribers:
-                    if topic in subscriber.topics:
-                        subscriber.put(text, now_s)
+            if topic not in self.wanted:
+                continue
+            # Only the head of a batch jumps the queues: a long burst must not block the loop.
+            frame = None if index else Frame(Opcode.TEXT, text.encode()).serialize(mask=False)
+            for subscriber in self._subscribers:
+                if topic in subscriber.topics and not (frame and subscriber.write_at_once(frame)):
+                    subscriber.put(text, now_s)
         if read_s is not None:
             # Runs after the senders that were woken above.
             self._call(lambda: self.latencies_s.append(time.perf_counter() - read_s))

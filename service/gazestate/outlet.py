@@ -98,7 +98,7 @@ class Outlet:
 
     def _tell(self, output: "Output", message: Mapping[str, Any], text: str) -> None:
         try:
-            output.publish(dict(message), text)
+            output.publish(message, text)
         except Exception:  # a broken output must not stop the others or the recording
             self.hub.counts["internal_errors"] += 1
             log.exception("The output %s failed", type(output).__name__)

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import socket
 import time
 from collections import Counter
 
@@ -52,6 +53,27 @@ def test_subscribers_share_one_encoding_and_get_only_their_topics():
             assert await one.get() is state.text
             assert await other.get() == "a marker"
             assert await other.get() is state.text
+
+    asyncio.run(scenario())
+
+
+def test_a_frame_goes_straight_to_the_wire_but_never_overtakes_a_message():
+    async def scenario():
+        hub, (near, far) = Hub(), socket.socketpair()
+        hub.loop = asyncio.get_running_loop()
+        _, writer = await asyncio.open_connection(sock=near)
+        with hub.subscribe(["state"]) as subscriber, far:
+            subscriber.transport = writer.transport
+            waiting = asyncio.create_task(subscriber.get())
+            await asyncio.sleep(0)
+            hub.publish([Encoded("state", "1"), Encoded("state", "2")])
+            hub.publish([Encoded("state", "3")])
+            assert (await waiting, await subscriber.get()) == ("2", "3")
+            hub.publish([Encoded("state", "4")])  # while the sender still holds "3"
+            await asyncio.sleep(0)
+            assert await subscriber.get() == "4"
+            assert far.recv(100) == b"\x81\x011"
+        writer.close()
 
     asyncio.run(scenario())
 

@@ -9,6 +9,7 @@ from typing import Any
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from gazestate import pipeline, schemas
 from gazestate.api.access import refuse
@@ -19,11 +20,23 @@ from gazestate.station import Station
 from gazestate_drivers.errors import GazestateError
 from gazestate_models import features
 
-PROTOCOL = "gazestate"
+SUBPROTOCOL = "gazestate"
 MESSAGES_PER_S = 200
 BURST_S = 5.0  # a quiet client may send this long's allowance at once
 
 router = APIRouter()
+
+
+class Protocol(WebSocketsSansIOProtocol):
+    """Shows the route its transport, so that the hub can write one frame to every subscriber."""
+
+    def __init__(self, app_state: dict[str, Any], **options: Any) -> None:
+        self._own_state = dict(app_state)
+        super().__init__(app_state=self._own_state, **options)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._own_state["transport"] = transport
+        super().connection_made(transport)
 
 
 @router.websocket("/v1/stream")
@@ -47,7 +60,8 @@ async def stream(socket: WebSocket, station: StationDep) -> None:
             subscriber.put(hub.state, time.perf_counter())
         # A browser that offered subprotocols hangs up unless one is chosen.
         offered = socket.scope["subprotocols"]
-        await socket.accept(PROTOCOL if PROTOCOL in offered else next(iter(offered), None))
+        await socket.accept(SUBPROTOCOL if SUBPROTOCOL in offered else next(iter(offered), None))
+        subscriber.transport = socket.state.transport
         sender = asyncio.create_task(_send(socket, subscriber))
         try:
             await _listen(socket, subscriber, station, sender)
