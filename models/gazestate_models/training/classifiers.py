@@ -20,7 +20,9 @@ from gazestate_models.training.graph import INPUT, OPSETS, Graph
 from gazestate_models.training.metrics import Labels
 from gazestate_models.training.svm import Svm
 
-MAX_EPOCHS, PATIENCE, UPDATES_AN_EPOCH = 500, 20, 100
+MAX_EPOCHS, PATIENCE, MIN_IMPROVEMENT = 500, 20, 1e-4
+# WEKA updates after every window, which takes scikit-learn minutes.
+MIN_BATCH, UPDATES_AN_EPOCH = 8, 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,7 @@ def _thesis_mlp(x: Floats, y: Labels, seed: int) -> Any:
     held = np.zeros(len(y), bool)
     for label in labels:
         held[rng.permutation(np.flatnonzero(y == label))[1::4]] = True
+    count = int((~held).sum())
     network = MLPClassifier(
         (5,),
         activation="logistic",
@@ -44,14 +47,14 @@ def _thesis_mlp(x: Floats, y: Labels, seed: int) -> Any:
         momentum=0.2,
         nesterovs_momentum=False,
         alpha=0,
-        batch_size=math.ceil((~held).sum() / UPDATES_AN_EPOCH),
+        batch_size=min(count, max(MIN_BATCH, count // UPDATES_AN_EPOCH)),
         random_state=np.random.RandomState(seed),  # a number would repeat one order every epoch
     )
     best, best_error, best_epoch = network, math.inf, 0
     for epoch in range(MAX_EPOCHS):
         network.partial_fit(x[~held], y[~held], classes=labels)
         error = np.square(network.predict_proba(x[held]) - (y[held, None] == labels)).mean()
-        if error < best_error:
+        if error < best_error - MIN_IMPROVEMENT:
             best, best_error, best_epoch = copy.deepcopy(network), error, epoch
         elif epoch - best_epoch >= PATIENCE:
             break

@@ -20,6 +20,7 @@ from gazestate_models.training.tabular import fit_tabular
 
 IMAGE_KINDS = ("its", "heatmap")
 NETWORKS = ("simplenet", "alexnet")
+MAX_IMAGES_GIB = 4
 RANKINGS = {"anova": ("anova",), "mi": ("mi",), "best": ("anova", "mi")}
 SYNTAX = re.compile(rf"([\w+]+):(\w+)(?::({'|'.join(RANKINGS)})(?:-([1-9]\d*))?)?")
 LEFT_CHANNELS = [index for index, name in enumerate(features.IMAGE_NAMES) if "left" in name]
@@ -79,6 +80,7 @@ class Method:
         if self.is_network and "gaze" in signals:
             kind = cast(Literal["its", "heatmap"], self.sources[0])
             images = Images(kind=kind, size=self.image_size, rate_hz=corpus.rate_hz)
+            _check_memory(images, sum(len(sitting.ends) for sitting in corpus.sittings))
             binocular = kind == "its" and "vergence" in signals
             return Inputs(window_s, ("vergence",) if binocular else ("gaze",), images=images)
         names = tuple(
@@ -117,6 +119,16 @@ def needs_of(names: list[str], available: frozenset[Signal]) -> tuple[Signal, ..
                 signal = cast(Signal, "pupil" if signal == "gaze" else signal[:-5] + "gaze")
             found.add(signal)
     return tuple(sorted(found))
+
+
+def _check_memory(images: Images, windows: int) -> None:
+    channels = len(features.IMAGE_NAMES) if images.kind == "its" else 1
+    size_gib = windows * channels * images.size**2 * 4 / 2**30
+    if size_gib > MAX_IMAGES_GIB:
+        raise TrainingError(
+            f"The images of {windows} windows take {size_gib:.1f} GiB, over the limit of "
+            f"{MAX_IMAGES_GIB}. Choose a longer --stride or a smaller --image-size."
+        )
 
 
 def _check_network(source: str, classifier: str, ranking: str | None) -> None:

@@ -119,4 +119,8 @@ def check_names(names: list[str]) -> None:
 
 
 def usual_protocol(examples: Examples) -> str:
-    return "people" if len(set(examples.name)) > 1 else "within-trials"
+    """The most demanding one that the data allows, short of tasks and studies."""
+    if len(set(examples.name)) > 1:
+        return "people"
+    trials = [len(set(examples.trial[examples.truth == n])) for n in np.unique(examples.truth)]
+    return "within-trials" if min(trials) > 1 else "within-time"
