@@ -25,7 +25,7 @@ function deliver() {
     $("#notifications").prepend(Object.assign(document.createElement("li"), { textContent: text }));
     $("#notifications").children[5]?.remove();
   }
-  $("#held").textContent = busy ? `Paused while you concentrate. ${waiting.length} waiting.` : "";
+  $("#held").textContent = busy ? `Paused while you work: ${waiting.length} waiting` : "";
 }
 
 function notify() {
@@ -77,6 +77,7 @@ gaze.on("state", (state) => {
 gaze.on("status", ({ source }) => ($("#simulator").hidden = !source.simulated));
 
 $("#simulator").onchange = ({ target: { name, checked } }) => {
-  const person = name === "busy" ? { load: Number(checked) } : { attention: checked ? "internal" : "external" };
+  const person =
+    name === "busy" ? { load: Number(checked) } : { attention: checked ? "internal" : "external" };
   gaze.request("PATCH", "/v1/simulator", person);
 };

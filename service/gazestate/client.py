@@ -257,10 +257,7 @@ class Subscription:
             self._deliver(daemon)
             if closing:
                 return
-            with suppress(TimeoutError):
-                self._receive(daemon, _POLL_S)
-            if self.latest().seq is None:
-                self._publish(State())
+            self._receive(daemon)
 
     def _deliver(self, daemon: ClientConnection) -> None:
         """A message leaves the outbox only once the daemon has answered one sent after it."""
@@ -276,14 +273,20 @@ class Subscription:
         """One round trip, and the offset from our clock to the daemon's that it implies."""
         sent_s = time.perf_counter()
         daemon.send(json.dumps({"type": "clock", "client": sent_s}))
-        message = {"type": None}
-        while message["type"] != "clock":
-            message = self._receive(daemon, 5 * _PATIENCE_S)
+        while (message := self._receive(daemon)).get("type") != "clock":
+            if time.perf_counter() - sent_s > 5 * _PATIENCE_S:
+                raise TimeoutError("it does not answer")
         received_s = time.perf_counter()
         return received_s - sent_s, message["unix"] - (sent_s + received_s) / 2
 
-    def _receive(self, daemon: ClientConnection, timeout_s: float) -> Any:
-        message = json.loads(daemon.recv(timeout_s))
+    def _receive(self, daemon: ClientConnection) -> dict[str, Any]:
+        """The next message, or an empty one after a moment without."""
+        if self.latest().seq is None:
+            self._publish(State())
+        try:
+            message: dict[str, Any] = json.loads(daemon.recv(_POLL_S))
+        except TimeoutError:
+            return {}
         if message["type"] == "state":
             self._publish(_parse_state(message))
         elif message["type"] == "status":

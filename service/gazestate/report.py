@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from gazestate.views import images_message, samples_message
 from gazestate.web.assets import inline_head, inline_modules, render
@@ -74,9 +74,10 @@ class Report:
             name=self._recording.path.name.encode(errors="replace").decode(),
             format=self._recording.format,
             notes=self._recording.notes,
-            head=inline_head("views/views.css"),
+            head=inline_head("views/views.css", "views/report.css"),
             modules=inline_modules("views"),
-            data=from_json(to_json(data, inf_nan_mode="null")),
+            # Without a `<`, no text can end the script element that holds it.
+            data=to_json(data, inf_nan_mode="null").decode().replace("<", r"\u003c"),
         )
 
     def _add_samples(self, block: Block) -> None:

@@ -36,9 +36,9 @@ def test_the_reader_adapts_to_the_simulated_person(page, calm):
 
     page.get_by_label("working hard").check()
     expect(page.locator("#held")).to_contain_text("Paused")
-    expect(page.locator("blockquote")).to_be_hidden()
+    expect(page.locator("blockquote")).to_have_css("opacity", "0.18")
     page.get_by_label("working hard").uncheck()
-    expect(page.locator("blockquote")).to_be_visible()
+    expect(page.locator("blockquote")).to_have_css("opacity", "1")
 
     page.get_by_label("mind wandering").check()
     expect(page.locator(".drifted")).to_have_count(1)

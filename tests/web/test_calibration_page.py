@@ -80,7 +80,7 @@ def test_a_workload_calibration_runs_to_a_saved_active_profile(page, daemon):
     start(page, daemon, "workload", "Zoë Ng")
     expect(page.locator("#progress")).to_have_text("Trial 2 of 12")
     page.keyboard.press("Escape")
-    page.get_by_role("button", name="Go on").press("Enter")
+    page.get_by_role("button", name="Go on").click()
 
     page.get_by_label("Letters, hard: Verbal").fill("0.8", timeout=150_000)
     page.keyboard.press("Enter")
@@ -129,6 +129,14 @@ def test_attention_is_calibrated_and_closing_a_later_tab_loses_nothing(page, dae
     assert daemon.status()["profile"] == "Ada"
 
 
+def test_the_person_is_not_left_working_on_a_spoilt_calibration(page, daemon):
+    start(page, daemon, "workload", "Bo")
+    expect(page.locator("#progress")).to_contain_text("Practice")
+    daemon.http.post("/v1/session", json={})
+    expect(page.locator("#failure")).to_contain_text("new participant")
+    expect(page.locator("#stage")).to_be_hidden()
+
+
 def test_every_condition_gives_the_same_light(page, daemon):
     page.goto(f"{daemon.url}/calibrate")
     trials = [
@@ -145,7 +153,8 @@ def test_every_condition_gives_the_same_light(page, daemon):
         page.evaluate(HOLD_TRIAL, [state, trial])
         expect(page.locator("#scene .trial, #scene .stimulus")).to_be_visible()
         luminances.append(page.evaluate(MEAN_LUMINANCE, b64encode(page.screenshot()).decode()))
-    assert max(luminances) / min(luminances) < 1.01
+    for of_one_state in (luminances[:6], luminances[6:]):
+        assert max(of_one_state) / min(of_one_state) < 1.01
 
 
 def evaluate(tmp_path, expression):

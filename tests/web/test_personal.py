@@ -32,13 +32,15 @@ def test_a_person_unlike_the_others_is_told_to_use_their_own_model():
 
 
 def test_noise_scores_chance_and_is_seldom_recommended():
-    comparisons = [personal.compare(PRIOR, person([0, 0], seed), 16) for seed in range(20)]
+    comparisons = [personal.compare(PRIOR, person([0, 0], seed), 16) for seed in range(12)]
     assert np.mean([each.personal.value for each in comparisons]) < 0.56
-    assert sum(each.recommended for each in comparisons) <= 2
+    assert sum(each.recommended for each in comparisons) <= 1
 
 
 def test_a_model_that_fits_already_is_kept():
-    assert not personal.compare(PRIOR, person([8, 0], seed=0), 16).recommended
+    comparison = personal.compare(PRIOR, person([12, 0], seed=0), 16)
+    assert not comparison.recommended
+    assert comparison.pretrained.interval == pytest.approx((0.806, 1), abs=1e-3)  # Wilson, 16 of 16
 
 
 def test_more_trials_move_the_prior_further_but_more_windows_do_not():

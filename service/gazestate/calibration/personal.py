@@ -4,6 +4,7 @@ The correction adds no features. Given more, it would learn the tasks themselves
 harder path moves the eyes more, and look better on held-out trials than it is elsewhere.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from gazestate_models.card import Result, TrainingData
 from gazestate_models.model_file import Model
 from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.export import logistic_model
-from gazestate_models.training.metrics import Labels, Metric, balanced_accuracy, interval
+from gazestate_models.training.metrics import Labels, balanced_accuracy, interval
 from gazestate_models.training.trials import Trial, labelled_windows
 
 STRIDE_S = 1.0
@@ -118,21 +119,18 @@ def compare(prior: Logistic, examples: Examples, trials_run: int) -> Comparison:
         personal[held_out] = correct(prior, examples[~held_out]).predict(examples[held_out])
     pretrained = prior.predict(examples)
 
-    def score(metric: Metric, probabilities: Floats) -> Score:
-        bounds = interval(metric, examples.truth, probabilities, examples.trial)
-        assert bounds  # both labels have trials
-        return Score(value=metric(examples.truth, probabilities), interval=bounds)
-
     def difference(truth: Labels, both: Floats) -> float:
         return balanced_accuracy(truth, both[:, :2]) - balanced_accuracy(truth, both[:, 2:])
 
-    gain = score(difference, np.hstack((personal, pretrained)))
+    both = np.hstack((personal, pretrained))
+    bounds = interval(difference, examples.truth, both, examples.trial)
+    assert bounds  # both labels have trials
     trials_used = sum(map(len, by_label))
     return Comparison(
-        pretrained=score(balanced_accuracy, pretrained),
-        personal=score(balanced_accuracy, personal),
-        gain=gain,
-        recommended=gain.interval[0] > 0,
+        pretrained=_wilson(balanced_accuracy(examples.truth, pretrained), trials_used),
+        personal=_wilson(balanced_accuracy(examples.truth, personal), trials_used),
+        gain=Score(value=difference(examples.truth, both), interval=bounds),
+        recommended=bounds[0] > 0,
         trials=trials_used,
         trials_lost=trials_run - trials_used,
     )
@@ -157,6 +155,14 @@ def export(base: Model, fitted: Logistic, comparison: Comparison, name: str, dat
         "method": {"corrects": base.sha256, "correction_sd": CORRECTION_SD},
     }
     return logistic_model(base.card.model_copy(update=changes), fitted.weights, fitted.bias)
+
+
+def _wilson(share: float, trials: int) -> Score:
+    """Resampling a dozen trials that were all right would claim certainty; this does not."""
+    spread = 1.96**2 / trials
+    half_width = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    low, high = ((share + spread / 2 + side * half_width) / (1 + spread) for side in (-1, 1))
+    return Score(value=share, interval=(low, high))
 
 
 def _weights(examples: Examples) -> Floats:

@@ -11,7 +11,7 @@ Stage = Literal["capturing", "training", "trained", "saved", "failed"]
 
 class Score(Schema):
     value: float
-    interval: tuple[float, float] = Field(description="95%, from resampling whole trials.")
+    interval: tuple[float, float] = Field(description="95%, with each trial as one observation.")
 
 
 class Comparison(Schema):

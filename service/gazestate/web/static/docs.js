@@ -1,7 +1,10 @@
 import { token } from "./page.js";
 
 // Swagger UI brings its own dark theme.
-document.documentElement.classList.toggle("dark-mode", matchMedia("(prefers-color-scheme: dark)").matches);
+document.documentElement.classList.toggle(
+  "dark-mode",
+  matchMedia("(prefers-color-scheme: dark)").matches,
+);
 
 SwaggerUIBundle({
   url: "/openapi.json",

@@ -38,7 +38,9 @@ export const attention = {
         await hold(screen(), MASK_MS);
       }
     });
-    return trial.checked ? { answers: 1, correct: Number(isRight(await stage.askText(question))) } : {};
+    return trial.checked
+      ? { answers: 1, correct: Number(isRight(await stage.askText(question))) }
+      : {};
   },
 };
 

@@ -14,7 +14,8 @@ const daemon = follow();
 let path = null; // of the calibration that is under way
 
 function showStep(name) {
-  for (const step of document.querySelectorAll("[data-step]")) step.hidden = step.dataset.step !== name;
+  for (const step of document.querySelectorAll("[data-step]"))
+    step.hidden = step.dataset.step !== name;
   $(`[data-step="${name}"] h1`).focus();
 }
 
@@ -30,14 +31,27 @@ function backToSetup() {
 
 async function calibrate({ state, form, profile, participant }) {
   const saved = await daemon.request("GET", "/v1/profiles");
-  const replace = saved.some(({ name, states }) => name.toLowerCase() === profile.toLowerCase() && states.includes(state));
-  if (replace && !confirm(`“${profile}” has a ${state} model. It is replaced only if you save the new one. Go on?`)) return;
-  const { id } = await daemon.request("POST", "/v1/calibrations", { state, profile, record: form === "full" });
+  const replace = saved.some(
+    ({ name, states }) => name.toLowerCase() === profile.toLowerCase() && states.includes(state),
+  );
+  if (
+    replace &&
+    !confirm(
+      `“${profile}” has a ${state} model. It is replaced only if you save the new one. Go on?`,
+    )
+  )
+    return;
+  const { id } = await daemon.request("POST", "/v1/calibrations", {
+    state,
+    profile,
+    record: form === "full",
+  });
   path = `/v1/calibrations/${id}`;
 
-  document.documentElement.requestFullscreen?.().catch(() => {});
-  const results = await runTrials(daemon, EXPERIMENTS[state], { state, form, participant: Number(participant) });
-  if (!results) return backToSetup();
+  const choices = { state, form, participant: Number(participant), check };
+  const results = await runTrials(daemon, EXPERIMENTS[state], choices).catch(fail);
+  if (results === null) backToSetup();
+  if (!results) return;
   let ratings = new Map();
   if (state === "workload") {
     showStep("ratings");
@@ -53,6 +67,19 @@ async function calibrate({ state, form, profile, participant }) {
   await train();
 }
 
+/** A lost connection may come back, but a calibration that the daemon has dropped does not. */
+async function check() {
+  const calibration = await daemon.request("GET", path).catch((error) => {
+    if (error.status) throw error;
+  });
+  if (calibration?.error) throw new Error(calibration.error);
+}
+
+function fail(error) {
+  fill($("#failure"), explain(error));
+  showStep("failed");
+}
+
 async function train() {
   showStep("training");
   try {
@@ -66,8 +93,7 @@ async function train() {
     showComparison(calibration);
     showStep("result");
   } catch (error) {
-    fill($("#failure"), explain(error));
-    showStep("failed");
+    fail(error);
   }
 }
 

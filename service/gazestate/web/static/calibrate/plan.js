@@ -35,7 +35,8 @@ export function planWorkload(form, participant) {
   const lasting = (seconds) => (condition) => ({ ...condition, seconds });
   const practice = WORKLOAD_CONDITIONS.filter(({ label }) => label === "low").map(lasting(10));
   // There and back again, so that a steady drift falls on every condition alike.
-  if (form === "short") return { practice, blocks: [[...order, ...order.toReversed()].map(lasting(18))] };
+  if (form === "short")
+    return { practice, blocks: [[...order, ...order.toReversed()].map(lasting(18))] };
   const seven = (condition) => times(7, (index) => lasting(index ? 40 : 15)(condition));
   return { practice, blocks: [order.slice(0, 3).flatMap(seven), order.slice(3).flatMap(seven)] };
 }
@@ -43,9 +44,19 @@ export function planWorkload(form, participant) {
 export function planAttention(form) {
   const block = (repeats) => {
     const conditions = shuffled(times(repeats, () => ATTENTION_CONDITIONS).flat());
-    const checks = shuffled(times(conditions.length, (index) => index < CHECKED_SHARE * conditions.length));
-    return conditions.map((condition, index) => ({ ...condition, screens: between(8, 11), checked: checks[index] }));
+    const checks = shuffled(
+      times(conditions.length, (index) => index < CHECKED_SHARE * conditions.length),
+    );
+    return conditions.map((condition, index) => ({
+      ...condition,
+      screens: between(8, 11),
+      checked: checks[index],
+    }));
   };
-  const practice = ATTENTION_CONDITIONS.map((condition) => ({ ...condition, screens: 4, checked: true }));
+  const practice = ATTENTION_CONDITIONS.map((condition) => ({
+    ...condition,
+    screens: 4,
+    checked: true,
+  }));
   return { practice, blocks: form === "short" ? [block(3)] : [block(8), block(8)] };
 }

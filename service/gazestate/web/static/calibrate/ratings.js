@@ -12,19 +12,37 @@ export function askRatings(daemon) {
   const rows = WORKLOAD_CONDITIONS.map((condition) => {
     const name = workload.name(condition);
     const input = (dimension) =>
-      el("input", { type: "number", min: 0, max: 1, step: 0.05, value: 0, required: true, "aria-label": `${name}: ${dimension}` });
+      el("input", {
+        type: "number",
+        min: 0,
+        max: 1,
+        step: 0.05,
+        value: 0,
+        required: true,
+        "aria-label": `${name}: ${dimension}`,
+      });
     return { condition, name, inputs: DIMENSIONS.map(input) };
   });
-  $("#rating-table").replaceChildren(table(["Condition", ...DIMENSIONS], rows.map(({ name, inputs }) => [name, ...inputs])));
+  $("#rating-table").replaceChildren(
+    table(
+      ["Condition", ...DIMENSIONS],
+      rows.map(({ name, inputs }) => [name, ...inputs]),
+    ),
+  );
   return new Promise((resolve) => {
     $("#skip-ratings").onclick = () => resolve(new Map());
     $("#ratings").onsubmit = (event) => {
       event.preventDefault();
       const sums = new Map();
       for (const { condition, name, inputs } of rows) {
-        const pairs = inputs.map((input, index) => `${DIMENSIONS[index].toLowerCase()}=${input.valueAsNumber}`);
+        const pairs = inputs.map(
+          (input, index) => `${DIMENSIONS[index].toLowerCase()}=${input.valueAsNumber}`,
+        );
         daemon.mark(`rating task=${condition.task} level=${condition.label} ${pairs.join(" ")}`);
-        sums.set(name, inputs.reduce((sum, input) => sum + input.valueAsNumber, 0));
+        sums.set(
+          name,
+          inputs.reduce((sum, input) => sum + input.valueAsNumber, 0),
+        );
       }
       resolve(sums);
     };
@@ -35,5 +53,8 @@ export function showRatingCheck(sums) {
   const values = [...sums.values()]; // easy and hard by turns
   const agreeing = values.filter((sum, index) => index % 2 && sum > values[index - 1]).length;
   const doubt = agreeing < 3 ? " Where it did not, the model had little to learn from." : "";
-  fill($("#rating-check"), sums.size > 0 && `Hard felt harder than easy in ${agreeing} of 3 tasks.${doubt}`);
+  fill(
+    $("#rating-check"),
+    sums.size > 0 && `Hard felt harder than easy in ${agreeing} of 3 tasks.${doubt}`,
+  );
 }

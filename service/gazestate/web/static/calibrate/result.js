@@ -11,11 +11,29 @@ export function showComparison({ comparison, recording }) {
   const { pretrained, personal, gain, recommended, trials, trials_lost: lost } = comparison;
   const [title, words] = recommended
     ? ["Your personal model is better.", "We recommend it."]
-    : [gain.value > 0 ? "The personal model is not clearly better." : "The personal model is no better.", "We recommend the pretrained one."];
+    : [
+        gain.value > 0
+          ? "The personal model is not clearly better."
+          : "The personal model is no better.",
+        "We recommend the pretrained one.",
+      ];
   $("#verdict").className = `notice ${recommended ? "good" : "warn"}`;
-  fill($("#verdict"), el("strong", null, title), ` The difference is ${points(gain.value)} points (${gain.interval.map(points).join(" to ")}). ${words}`);
-  fill($("#scores"), scoreRow("Pretrained", pretrained, "medium"), scoreRow("Personal", personal, "accent"));
-  fill($("#trial-count"), `${trials} trials were used`, lost > 0 && `; ${lost} had too little signal`, ".");
+  fill(
+    $("#verdict"),
+    el("strong", null, title),
+    ` The difference is ${points(gain.value)} points (${gain.interval.map(points).join(" to ")}). ${words}`,
+  );
+  fill(
+    $("#scores"),
+    scoreRow("Pretrained", pretrained, "medium"),
+    scoreRow("Personal", personal, "accent"),
+  );
+  fill(
+    $("#trial-count"),
+    `${trials} trials were used`,
+    lost > 0 && `; ${lost} were cut short or had too little signal`,
+    ".",
+  );
   fill($("#recording"), recording && ["Labelled recording: ", el("code", null, recording)]);
   $("#save").classList.toggle("primary", recommended);
   $("#discard").classList.toggle("primary", !recommended);
@@ -29,7 +47,12 @@ function scoreRow(name, { value, interval: [low, high] }, colour) {
     el("i", { style: `left: ${percent(low)}; right: ${percent(1 - high)}` }),
     el("b", { style: `left: ${percent(value)}` }),
   );
-  const figures = el("span", null, el("b", null, percent(value)), el("small", { className: "muted" }, ` ${Math.round(100 * low)}–${percent(high)}`));
+  const figures = el(
+    "span",
+    null,
+    el("b", null, percent(value)),
+    el("small", { className: "muted" }, ` ${Math.round(100 * low)}–${percent(high)}`),
+  );
   return el("div", { className: "score-row" }, el("span", null, name), bar, figures);
 }
 
@@ -37,12 +60,21 @@ export function showPerformance(experiment, results, ratings) {
   const totals = new Map();
   for (const { trial, tally } of results) {
     const total = totals.get(experiment.name(trial)) ?? { trials: 0 };
-    for (const [name, value] of Object.entries({ trials: 1, ...tally })) total[name] = (total[name] ?? 0) + value;
+    for (const [name, value] of Object.entries({ trials: 1, ...tally }))
+      total[name] = (total[name] ?? 0) + value;
     totals.set(experiment.name(trial), total);
   }
   const rated = (cell) => (ratings.size ? [cell] : []);
-  const row = ([name, total]) => [name, total.trials, performanceWords(total) || "–", ...rated(ratings.get(name)?.toFixed(2))];
+  const row = ([name, total]) => [
+    name,
+    total.trials,
+    performanceWords(total) || "–",
+    ...rated(ratings.get(name)?.toFixed(2)),
+  ];
   const rows = [...totals].sort(([a], [b]) => a.localeCompare(b)).map(row);
-  fill($("#performance"), table(["Condition", "Trials", "Answers", ...rated("Rating, of 6")], rows));
+  fill(
+    $("#performance"),
+    table(["Condition", "Trials", "Answers", ...rated("Rating, of 6")], rows),
+  );
   showRatingCheck(ratings);
 }

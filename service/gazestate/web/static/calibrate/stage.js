@@ -24,7 +24,9 @@ export class Stage {
     addEventListener("keydown", (event) => event.key === "Escape" && pause(event), { signal });
     addEventListener("visibilitychange", (event) => document.hidden && pause(event), { signal });
     // In full screen, the browser keeps Escape for itself.
-    addEventListener("fullscreenchange", (event) => document.fullscreenElement || pause(event), { signal });
+    addEventListener("fullscreenchange", (event) => document.fullscreenElement || pause(event), {
+      signal,
+    });
   }
 
   interrupt(cause = "") {
@@ -67,19 +69,27 @@ export class Stage {
 
   key(keys, signal) {
     const listen = (resolve, done) => {
-      const onKey = ({ key, repeat }) => !repeat && keys.includes(key.toLowerCase()) && resolve(key.toLowerCase());
+      const onKey = ({ key, repeat }) =>
+        !repeat && keys.includes(key.toLowerCase()) && resolve(key.toLowerCase());
       addEventListener("keydown", onKey, { signal: done });
     };
     return this.until(listen, signal);
   }
 
   /** Show text with buttons, and resolve with the one chosen. Space or Enter takes the first. */
-  ask(title, paragraphs, choices = ["Continue"]) {
+  ask(title, paragraphs, choices = ["Continue"], signal = this.signal) {
     return this.until((resolve) => {
-      const buttons = choices.map((choice) => el("button", { onclick: () => resolve(choice) }, choice));
+      const button = (choice) => {
+        const onclick = () => {
+          if (choice === choices[0]) fillScreen();
+          resolve(choice);
+        };
+        return el("button", { onclick }, choice);
+      };
+      const buttons = choices.map(button);
       this.show(slide(title, paragraphs, el("div", { className: "row" }, buttons)));
       buttons[0].focus();
-    });
+    }, signal);
   }
 
   askText(question) {
@@ -89,13 +99,26 @@ export class Stage {
         event.preventDefault();
         resolve(input.value.trim());
       };
-      this.show(slide(question, [], el("form", { className: "row", onsubmit }, input, el("button", null, "Answer"))));
+      this.show(
+        slide(
+          question,
+          [],
+          el("form", { className: "row", onsubmit }, input, el("button", null, "Answer")),
+        ),
+      );
       input.focus();
     });
   }
 }
 
-export function slide(title, paragraphs, ...controls) {
+/** The browser's own bars would add their light, and it hides them only after a click or key. */
+function fillScreen() {
+  if (navigator.userActivation.isActive && !document.fullscreenElement) {
+    document.documentElement.requestFullscreen?.().catch(() => {});
+  }
+}
+
+function slide(title, paragraphs, ...controls) {
   const text = paragraphs.filter(Boolean).map((words) => el("p", null, words));
   return el("div", { className: "slide stack" }, el("h2", null, title), text, controls);
 }

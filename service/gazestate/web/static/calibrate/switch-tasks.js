@@ -10,7 +10,12 @@ const CURVED = "BCDGJOPQRSU";
 /** Every screen has what each external task needs, whichever task is being done. */
 export function stimulus() {
   const [left, right] = shuffled([2, 3, 4, 5, 6, 7, 8, 9]);
-  return { left, right, word: pick(pick([ANIMALS, THINGS])), gap: pick(["up", "right", "up", "down", "left"]) };
+  return {
+    left,
+    right,
+    word: pick(pick([ANIMALS, THINGS])),
+    gap: pick(["up", "right", "up", "down", "left"]),
+  };
 }
 
 const counting = (instruction, counts) => (screens) => ({
@@ -31,7 +36,8 @@ export const TASKS = {
       return {
         instruction: `In your head, start at ${start} and keep subtracting ${step}.`,
         question: "Which number did you reach?",
-        isRight: (answer) => /^\d+$/.test(answer) && answer < start && (start - answer) % step === 0,
+        isRight: (answer) =>
+          /^\d+$/.test(answer) && answer < start && (start - answer) % step === 0,
       };
     },
     verbal() {
@@ -47,7 +53,9 @@ export const TASKS = {
     },
     visuospatial() {
       const from = pick([..."ACEHKM"]);
-      const curved = [...ALPHABET.slice(ALPHABET.indexOf(from))].filter((letter) => CURVED.includes(letter));
+      const curved = [...ALPHABET.slice(ALPHABET.indexOf(from))].filter((letter) =>
+        CURVED.includes(letter),
+      );
       return {
         instruction: `Picture the capital letters one by one, from ${from} on. Note those that have a curve.`,
         question: "Type the curved letters that you found.",

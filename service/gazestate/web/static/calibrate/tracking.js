@@ -11,12 +11,23 @@ const SCROLL_PX_S = 110;
 const ARROW_PX_S = 520;
 // Two waves each, as [amplitude, wavelength] in pixels.
 const CURVES = {
-  low: [[70, 900], [20, 530]],
-  high: [[185, 470], [70, 215]],
+  low: [
+    [70, 900],
+    [20, 530],
+  ],
+  high: [
+    [185, 470],
+    [70, 215],
+  ],
 };
 
 export class Tracking {
-  element = el("canvas", { width: 2 * WIDTH, height: 2 * HEIGHT, role: "img", "aria-label": "The path" });
+  element = el("canvas", {
+    width: 2 * WIDTH,
+    height: 2 * HEIGHT,
+    role: "img",
+    "aria-label": "The path",
+  });
   #waves;
   #cursorX;
   #scrolled = 0;
@@ -47,7 +58,9 @@ export class Tracking {
       const stepS = (nowMs() - lastMs) / 1000;
       lastMs += 1000 * stepS;
       this.#scrolled += SCROLL_PX_S * stepS;
-      this.#moveTo(this.#cursorX + ARROW_PX_S * stepS * (held.has("ArrowRight") - held.has("ArrowLeft")));
+      this.#moveTo(
+        this.#cursorX + ARROW_PX_S * stepS * (held.has("ArrowRight") - held.has("ArrowLeft")),
+      );
       tally.tracked_s += stepS;
       if (Math.abs(this.#cursorX - this.#pathX(CURSOR_Y)) <= HALF_WIDTH) tally.on_path_s += stepS;
       requestAnimationFrame(frame);
@@ -74,7 +87,7 @@ export class Tracking {
     context.beginPath();
     for (let y = 0; y <= HEIGHT; y += 2) context.lineTo(this.#pathX(y) - HALF_WIDTH, y);
     for (let y = HEIGHT; y >= 0; y -= 2) context.lineTo(this.#pathX(y) + HALF_WIDTH, y);
-    context.fillStyle = "#7c9fc4"; // as luminous as the grey around it
+    context.fillStyle = "#5580b8";
     context.fill();
     context.beginPath();
     context.arc(this.#cursorX, CURSOR_Y, 7, 0, 2 * Math.PI);

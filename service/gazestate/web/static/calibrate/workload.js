@@ -11,7 +11,8 @@ const MASK = "#";
 const READY_MS = 4000;
 const PAUSE_MS = 500;
 
-const MEMORY = "Remember the letters. Then, for each letter shown, press F if it was one of them and D if not.";
+const MEMORY =
+  "Remember the letters. Then, for each letter shown, press F if it was one of them and D if not.";
 const STEERING = "Keep the dot on the path, with the mouse or the arrow keys.";
 const TASKS = {
   sternberg: ["Letters", MEMORY, "The path stands still. Ignore it."],
@@ -26,13 +27,21 @@ export const workload = {
 
   async run(stage, trial, { practice, labelled }) {
     const [title, ...instructions] = TASKS[trial.task];
-    if (practice) await stage.ask(`Practice: ${title.toLowerCase()}`, [...instructions, "Left hand on the keys, right hand on the mouse."]);
+    if (practice)
+      await stage.ask(`Practice: ${title.toLowerCase()}`, [
+        ...instructions,
+        "Left hand on the keys, right hand on the mouse.",
+      ]);
 
     const remembers = trial.task !== "tracking";
     const tracks = trial.task !== "sternberg";
     const targets = remembers ? shuffled(LETTERS).slice(0, SET_SIZES[trial.label]) : [];
     // Both parts are on the screen in every condition, so that its light never differs.
-    const hint = el("p", { className: "hint" }, `${title}: ${remembers ? "remember these" : "get ready"}`);
+    const hint = el(
+      "p",
+      { className: "hint" },
+      `${title}: ${remembers ? "remember these" : "get ready"}`,
+    );
     const letters = el("p", { className: "letters" }, targets.join("").padEnd(4, MASK));
     const tracking = new Tracking(trial.label);
     stage.show(el("div", { className: "trial" }, hint, letters, tracking.element));

@@ -7,7 +7,8 @@ export interface Labels {
 }
 
 /** A user's own model has its own labels. */
-export type Label<Name extends string> = (Name extends keyof Labels ? Labels[Name] : string) | "unknown";
+export type Label<Name extends string> =
+  (Name extends keyof Labels ? Labels[Name] : string) | "unknown";
 
 export interface Estimate {
   label: string | null;
@@ -98,7 +99,10 @@ export class Client {
   label<Name extends string>(name: Name): Label<Name>;
 
   /** Calls back with the present label, if known, and on each change. Returns a way to stop. */
-  onChange<Name extends string>(name: Name, listener: (label: Label<Name>, before: Label<Name>) => void): () => void;
+  onChange<Name extends string>(
+    name: Name,
+    listener: (label: Label<Name>, before: Label<Name>) => void,
+  ): () => void;
 
   on<Type extends keyof Events>(type: Type, listener: (event: Events[Type]) => void): () => void;
 
@@ -115,7 +119,12 @@ export class Client {
   force(state: string, label: string | null, durationS?: number): Promise<Record<string, string>>;
 
   /** Call a REST route. Rejects with the daemon's explanation. */
-  request<Answer = unknown>(method: string, path: string, body?: object, init?: RequestInit): Promise<Answer>;
+  request<Answer = unknown>(
+    method: string,
+    path: string,
+    body?: object,
+    init?: RequestInit,
+  ): Promise<Answer>;
 
   close(): void;
 }

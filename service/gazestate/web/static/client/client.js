@@ -245,7 +245,8 @@ function setAttributes(name, label, { reason, forced }) {
   const values = { "": label, "-reason": reason, "-forced": forced && "true" };
   for (const [suffix, value] of Object.entries(values)) {
     if (!value) root.removeAttribute(prefix + suffix);
-    else if (root.getAttribute(prefix + suffix) !== value) root.setAttribute(prefix + suffix, value);
+    else if (root.getAttribute(prefix + suffix) !== value)
+      root.setAttribute(prefix + suffix, value);
   }
 }
 

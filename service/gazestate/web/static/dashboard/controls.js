@@ -30,7 +30,9 @@ export function bindControls(daemon) {
     await daemon.request("POST", "/v1/markers", { text: form.elements.text.value });
     form.reset();
   });
-  daemon.on("status", ({ recording }) => fill($("#record"), recording.active ? "Stop recording" : "Record"));
+  daemon.on("status", ({ recording }) =>
+    fill($("#record"), recording.active ? "Stop recording" : "Record"),
+  );
 }
 
 function bindProfile(daemon) {
@@ -38,7 +40,11 @@ function bindProfile(daemon) {
   let active;
   const refresh = action(async () => {
     const names = (await daemon.request("GET", "/v1/profiles")).map(({ name }) => name);
-    fill(select, el("option", { value: "" }, "None (pretrained)"), names.map((name) => el("option", { value: name }, name)));
+    fill(
+      select,
+      el("option", { value: "" }, "None (pretrained)"),
+      names.map((name) => el("option", { value: name }, name)),
+    );
     select.value = active ?? "";
   });
   daemon.on("status", ({ profile }) => {
@@ -47,7 +53,9 @@ function bindProfile(daemon) {
     refresh();
   });
   addEventListener("focus", () => daemon.connected && refresh());
-  select.onchange = action(() => daemon.request("PUT", "/v1/profile", { name: select.value || null }).finally(refresh));
+  select.onchange = action(() =>
+    daemon.request("PUT", "/v1/profile", { name: select.value || null }).finally(refresh),
+  );
 }
 
 function bindSimulator(daemon) {

@@ -39,7 +39,10 @@ export class History {
   addSamples(message) {
     for (const name of COLUMNS) this.samples[name] = this.samples[name].concat(message[name]);
     this.samples.pupil_unit = message.pupil_unit;
-    trim(COLUMNS.map((name) => this.samples[name]), this.samples.t.at(-1) - SAMPLES_S);
+    trim(
+      COLUMNS.map((name) => this.samples[name]),
+      this.samples.t.at(-1) - SAMPLES_S,
+    );
   }
 
   addMarker(marker) {

@@ -22,10 +22,14 @@ function redraw() {
   requestAnimationFrame(() => {
     frameRequested = false;
     const { t, markers, samples } = history;
-    const ending = (endT, spanS) => ({ markers, during: [Math.max(endT - spanS, 0), Math.max(endT, spanS)] });
+    const ending = (endT, spanS) => ({
+      markers,
+      during: [Math.max(endT - spanS, 0), Math.max(endT, spanS)],
+    });
     for (const [name, card] of cards) {
       card.showEstimate(daemon.state?.states[name] ?? { reason: "offline" }, daemon.state?.t);
-      if (history.states.has(name)) card.drawHistory(history.states.get(name), ending(t, Number($("#span").value)));
+      if (history.states.has(name))
+        card.drawHistory(history.states.get(name), ending(t, Number($("#span").value)));
     }
     traces.draw(samples, ending(Math.max(t, samples.t.at(-1) ?? 0), SAMPLES_S));
     showMarkers(markers.toReversed());
@@ -48,7 +52,8 @@ async function loadHistory() {
 function showCards(models) {
   cards.forEach((card) => card.remove());
   cards.clear();
-  for (const [name, { labels }] of Object.entries(models)) cards.set(name, new StateCard(name, labels));
+  for (const [name, { labels }] of Object.entries(models))
+    cards.set(name, new StateCard(name, labels));
   $("#states").append(...[...cards.values()].map((card) => card.element));
 }
 
@@ -94,7 +99,9 @@ daemon.on("marker", (marker) => {
 });
 
 $("#span").onchange = redraw;
-followWhileOpen($("#features-panel"), "features", (message) => showFeatures(message?.features ?? {}));
+followWhileOpen($("#features-panel"), "features", (message) =>
+  showFeatures(message?.features ?? {}),
+);
 followWhileOpen($("#images-panel"), "images", showImages);
 showBadges(daemon);
 bindControls(daemon);

@@ -5,10 +5,16 @@ import { duration, figure, percent } from "../views/words.js";
 
 const GOOD_SHARE = 0.8;
 const POOR_SHARE = 0.55;
-const SCREEN_ORIGINS = { options: "as given", default: "assumed", device: "from the device", file: "from the file" };
+const SCREEN_ORIGINS = {
+  options: "as given",
+  default: "assumed",
+  device: "from the device",
+  file: "from the file",
+};
 
 export function showStatus(status) {
-  const notice = ([tone, cause, remedy]) => el("p", { className: `notice ${tone}` }, el("strong", null, cause), " ", remedy);
+  const notice = ([tone, cause, remedy]) =>
+    el("p", { className: `notice ${tone}` }, el("strong", null, cause), " ", remedy);
   fill($("#problems"), problems(status).map(notice));
   $("#problems").hidden = !$("#problems").children.length;
 
@@ -35,7 +41,10 @@ export function showStatus(status) {
     $("#sitting"),
     facts({
       Participant: status.session.name,
-      Reference: reference.kind === "none" ? "not yet" : `${reference.kind}, ${duration(reference.age_s)} old`,
+      Reference:
+        reference.kind === "none"
+          ? "not yet"
+          : `${reference.kind}, ${duration(reference.age_s)} old`,
       "Usual pupil": reference.pupil ? `${figure(reference.pupil)} ${reference.pupil_unit}` : "–",
       "Recording to": recording.active && recording.path,
     }),
@@ -43,7 +52,10 @@ export function showStatus(status) {
 }
 
 function problems(status) {
-  if (!status) return [["bad", "The daemon does not answer.", "This page reconnects by itself when it is back."]];
+  if (!status)
+    return [
+      ["bad", "The daemon does not answer.", "This page reconnects by itself when it is back."],
+    ];
   const { source, recording, behind } = status;
   return [
     source.problem && ["warn", source.last_error ?? "No samples are arriving.", source.remedy],

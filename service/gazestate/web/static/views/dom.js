@@ -35,8 +35,20 @@ export function table(headings, rows) {
   return el(
     "table",
     null,
-    el("thead", null, el("tr", null, headings.map((text) => el("th", { scope: "col" }, text)))),
-    el("tbody", null, rows.map((row) => el("tr", null, cells(row)))),
+    el(
+      "thead",
+      null,
+      el(
+        "tr",
+        null,
+        headings.map((text) => el("th", { scope: "col" }, text)),
+      ),
+    ),
+    el(
+      "tbody",
+      null,
+      rows.map((row) => el("tr", null, cells(row))),
+    ),
   );
 }
 

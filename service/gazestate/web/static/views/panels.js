@@ -11,11 +11,18 @@ const SET_TITLES = {
   pupil: "Pupil indices",
 };
 // Blue through white to red, for -1 to 1.
-const RAMP = [[33, 76, 160], [247, 247, 244], [190, 52, 36]];
+const RAMP = [
+  [33, 76, 160],
+  [247, 247, 244],
+  [190, 52, 36],
+];
 
 export function showMarkers(markers) {
   const item = ({ t, text }) => el("li", null, el("time", null, clock(t)), el("span", null, text));
-  fill($("#markers"), markers.length ? markers.map(item) : el("li", { className: "muted" }, "No markers."));
+  fill(
+    $("#markers"),
+    markers.length ? markers.map(item) : el("li", { className: "muted" }, "No markers."),
+  );
 }
 
 export function showModels(cards) {
@@ -25,15 +32,33 @@ export function showModels(cards) {
 function modelCard(card) {
   const input = card.images ? `${card.images.kind} images` : `${card.features.length} features`;
   const source = ({ name, people, credit, licence }) =>
-    [`${name}, ${people} ${people === 1 ? "person" : "people"}`, credit, licence].filter(Boolean).join(" · ");
+    [`${name}, ${people} ${people === 1 ? "person" : "people"}`, credit, licence]
+      .filter(Boolean)
+      .join(" · ");
   const list = (title, items) =>
-    items.length > 0 && [el("h3", null, title), el("ul", { className: "small" }, items.map((text) => el("li", null, text)))];
+    items.length > 0 && [
+      el("h3", null, title),
+      el(
+        "ul",
+        { className: "small" },
+        items.map((text) => el("li", null, text)),
+      ),
+    ];
   return el(
     "article",
     { className: "model stack tight" },
-    el("div", { className: "row" }, el("h3", null, sentence(card.state)), card.name !== card.state && el("span", { className: "badge" }, card.name)),
+    el(
+      "div",
+      { className: "row" },
+      el("h3", null, sentence(card.state)),
+      card.name !== card.state && el("span", { className: "badge" }, card.name),
+    ),
     el("p", null, card.description),
-    el("p", { className: "muted small" }, `${card.labels.join(" or ")} · ${card.window_s} s window · ${input} · needs ${card.needs.join(", ") || "nothing"}`),
+    el(
+      "p",
+      { className: "muted small" },
+      `${card.labels.join(" or ")} · ${card.window_s} s window · ${input} · needs ${card.needs.join(", ") || "nothing"}`,
+    ),
     card.results.length > 0 && el("div", { className: "scroll small" }, resultsTable(card.results)),
     list("Trained on", card.training_data.map(source)),
     list("Limits", card.limits),
@@ -45,12 +70,22 @@ function resultsTable(results) {
   const test = ({ data, protocol }) => `${data}, ${protocol}`;
   const metrics = [...new Set(results.map(({ metric }) => metric))];
   const cell = (name, metric) => {
-    const { value, interval } = results.find((result) => test(result) === name && result.metric === metric) ?? {};
+    const { value, interval } =
+      results.find((result) => test(result) === name && result.metric === metric) ?? {};
     const bounds = interval?.map((bound) => bound.toFixed(2)).join("–");
-    return [value?.toFixed(2), bounds && el("small", { className: "muted", title: "95% interval" }, bounds)];
+    return [
+      value?.toFixed(2),
+      bounds && el("small", { className: "muted", title: "95% interval" }, bounds),
+    ];
   };
-  const rows = [...new Set(results.map(test))].map((name) => [name, ...metrics.map((metric) => cell(name, metric))]);
-  return table(["Measured on", ...metrics.map((metric) => (metric === "auc" ? "AUC" : sentence(metric)))], rows);
+  const rows = [...new Set(results.map(test))].map((name) => [
+    name,
+    ...metrics.map((metric) => cell(name, metric)),
+  ]);
+  return table(
+    ["Measured on", ...metrics.map((metric) => (metric === "auc" ? "AUC" : sentence(metric)))],
+    rows,
+  );
 }
 
 export function showFeatures(features) {
@@ -61,7 +96,11 @@ export function showFeatures(features) {
   }
   const section = ([set, values]) => [
     el("h3", null, SET_TITLES[set] ?? set, " ", el("code", { className: "muted" }, set)),
-    el("dl", { className: "small" }, Object.entries(values).map(([name, value]) => el("div", null, facts({ [name]: value })))),
+    el(
+      "dl",
+      { className: "small" },
+      Object.entries(values).map(([name, value]) => el("div", null, facts({ [name]: value }))),
+    ),
   ];
   fill($("#features"), [...sets].map(section));
 }
@@ -70,14 +109,23 @@ export function showImages(images) {
   if (!images) return fill($("#images"), el("p", { className: "muted" }, "The images need gaze."));
   const { names, size, pixels } = images;
   const tile = (name) =>
-    el("figure", null, el("canvas", { width: size, height: size, role: "img", "aria-label": name }), el("figcaption", null, name));
+    el(
+      "figure",
+      null,
+      el("canvas", { width: size, height: size, role: "img", "aria-label": name }),
+      el("figcaption", null, name),
+    );
   fill($("#images"), names.map(tile));
   const levels = Uint8Array.from(atob(pixels), (character) => character.charCodeAt(0));
-  $("#images").querySelectorAll("canvas").forEach((canvas, index) => {
-    const image = new ImageData(size, size);
-    levels.subarray(index * size ** 2, (index + 1) * size ** 2).forEach((level, i) => image.data.set(ramp(level), 4 * i));
-    canvas.getContext("2d").putImageData(image, 0, 0);
-  });
+  $("#images")
+    .querySelectorAll("canvas")
+    .forEach((canvas, index) => {
+      const image = new ImageData(size, size);
+      levels
+        .subarray(index * size ** 2, (index + 1) * size ** 2)
+        .forEach((level, i) => image.data.set(ramp(level), 4 * i));
+      canvas.getContext("2d").putImageData(image, 0, 0);
+    });
 }
 
 function ramp(level) {

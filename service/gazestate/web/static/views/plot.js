@@ -5,6 +5,7 @@ import { clock, figure } from "./words.js";
 
 const TICKS_S = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 86400];
 const RIBBON_PX = 5;
+const PAUSE_S = 1;
 
 const theme = getComputedStyle(document.documentElement);
 const colour = (name) => theme.getPropertyValue(`--${name}`);
@@ -28,12 +29,20 @@ export class Plot {
     const options = {
       width: 300,
       height,
-      padding: [8, 4, 0, 0],
+      padding: [8, 14, 0, 0],
       legend: { show: zoom },
       cursor: { show: zoom, y: false, sync: { key: zoom ? "time" : null } },
       scales: { x: { time: false }, y: { range } },
       axes: [
-        { ...axis, size: 22, gap: 6, space: 70, incrs: TICKS_S, values: timeLabels, grid: { show: false } },
+        {
+          ...axis,
+          size: 22,
+          gap: 6,
+          space: 70,
+          incrs: TICKS_S,
+          values: timeLabels,
+          grid: { show: false },
+        },
         { ...axis, size: 36, space: 26 },
       ],
       series: [
@@ -43,6 +52,7 @@ export class Plot {
           stroke: () => colour(name),
           width: lines.length > 1 ? 1.25 : 1.75,
           points: { show: false },
+          gaps: withPauses,
           value: (_, value) => figure(value),
         })),
       ],
@@ -84,7 +94,8 @@ export class Plot {
       ctx.globalAlpha = span.ribbon ? 0.11 : 0.2;
       ctx.fillRect(left, bbox.top, right - left, bbox.height);
       ctx.globalAlpha = 1;
-      if (span.ribbon) ctx.fillRect(left, bbox.top + bbox.height - ribbonPx, right - left, ribbonPx);
+      if (span.ribbon)
+        ctx.fillRect(left, bbox.top + bbox.height - ribbonPx, right - left, ribbonPx);
     }
     ctx.restore();
   }
@@ -114,6 +125,19 @@ export class Plot {
     }
     ctx.restore();
   }
+}
+
+/** Besides missing values, no line crosses a stretch of time that has no points. */
+function withPauses(chart, _series, first, last, gaps) {
+  const [t] = chart.data;
+  const middle = t.length >> 1;
+  const stepS = Math.min(t[middle] - t[middle - 1], t.at(-1) - t.at(-2));
+  const x = (index) => Math.round(chart.valToPos(t[index], "x", true));
+  const pauses = [];
+  for (let i = first; i < last; i++) {
+    if (t[i + 1] - t[i] > Math.max(PAUSE_S, 3 * stepS)) pauses.push([x(i), x(i + 1)]);
+  }
+  return [...gaps, ...pauses].sort(([a], [b]) => a - b);
 }
 
 function timeLabels(_chart, times, _axis, _space, stepS) {

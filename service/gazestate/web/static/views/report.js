@@ -38,7 +38,7 @@ function draw(during) {
 function drawChosen() {
   const spanS = Math.min(Number($("#span").value), whole[1] - whole[0]);
   const from = whole[0] + $("#position").value * (whole[1] - whole[0] - spanS);
-  $("#position").disabled = spanS === whole[1] - whole[0];
+  $("#position").hidden = spanS === whole[1] - whole[0];
   draw([from, from + spanS]);
 }
 
@@ -50,7 +50,11 @@ function showMoment() {
 }
 
 $("#span").oninput = $("#position").oninput = drawChosen;
-Object.assign($("#moment"), { max: moments.length - 1, value: moments.length >> 1, oninput: showMoment });
+Object.assign($("#moment"), {
+  max: moments.length - 1,
+  value: moments.length >> 1,
+  oninput: showMoment,
+});
 fill(
   $("#summary"),
   facts({
@@ -59,7 +63,9 @@ fill(
     Rate: `${Math.round(report.rate_hz)} Hz`,
     "Eyes seen": percent(report.valid),
     "Traces show": report.stride > 1 && `1 sample in ${report.stride}`,
-    Markers: report.marker_count > markers.length && `the first ${markers.length} of ${report.marker_count}`,
+    Markers:
+      report.marker_count > markers.length &&
+      `the first ${markers.length} of ${report.marker_count}`,
   }),
 );
 drawChosen();

@@ -21,7 +21,7 @@ export class StateCard {
     this.#plot = new Plot({
       description: `The score of ${name} over time`,
       lines: [["score", "ink"]],
-      height: 168,
+      height: 184,
       range: [0, 1],
       zoom,
     });
@@ -37,7 +37,9 @@ export class StateCard {
   }
 
   showEstimate({ label, score, since, reason, because = [], forced }, t) {
-    const [title, words] = label ? [sentence(label), meaning(this.#name, label)] : reasonWords(reason);
+    const [title, words] = label
+      ? [sentence(label), meaning(this.#name, label)]
+      : reasonWords(reason);
     this.#headline(title, label, score, this.#labels.length === 2 ? this.#labels[1] : label);
     fill(this.#words, forced ? "Forced by an application. This is not an estimate." : words);
     fill(this.#aside, label && `for ${duration(Math.max(t - since, 0))}`);
@@ -50,14 +52,28 @@ export class StateCard {
 
   /** `shares` are { label, reason, share } of the time, largest first. */
   showShares(shares, meanScore) {
-    const { label, reason } = shares.find((part) => part.label) ?? shares[0];
-    const [title, words] = label ? [`Mostly ${label}`, "Of the time with an answer."] : reasonWords(reason);
-    this.#headline(title, label, meanScore, this.#labels.length === 2 && `${this.#labels[1]}, mean`);
+    const answers = shares.filter(({ label }) => label);
+    const answered = answers.reduce((sum, { share }) => sum + share, 0);
+    const label = answers[0]?.share > answered / 2 ? answers[0].label : null;
+    const [title, words] = answered
+      ? [label ? `Mostly ${label}` : "Mixed", `Answered for ${percent(answered)} of the time.`]
+      : reasonWords(shares[0].reason);
+    this.#headline(
+      title,
+      label,
+      meanScore,
+      this.#labels.length === 2 && `${this.#labels[1]}, mean`,
+    );
     fill(this.#words, words);
     const item = ({ label, reason, share }) => {
       const dot = el("i", { className: "dot", style: this.#tone(label) });
       const text = label ? sentence(label) : `No answer: ${reasonWords(reason)[0].toLowerCase()}`;
-      return el("li", null, el("span", null, dot, text), el("b", null, percent(share)));
+      return el(
+        "li",
+        null,
+        el("span", null, dot, text),
+        el("b", null, share < 0.005 ? "<1%" : percent(share)),
+      );
     };
     fill(this.#details, shares.map(item));
   }

@@ -18,8 +18,14 @@ export class Traces {
       $(id).append(made.element);
       return made;
     };
-    const pupilLines = [["left", "external"], ["right", "low"]];
-    const gazeLines = [["x", "internal"], ["y", "warn"]];
+    const pupilLines = [
+      ["left", "external"],
+      ["right", "low"],
+    ];
+    const gazeLines = [
+      ["x", "internal"],
+      ["y", "warn"],
+    ];
     this.#pupil = plot("#pupil", "Pupil diameter of each eye over time", pupilLines, padded);
     this.#gaze = plot("#gaze", "Horizontal and vertical gaze over time", gazeLines, padded);
   }
@@ -27,7 +33,9 @@ export class Traces {
   draw(samples, view) {
     const spans = blinks(samples).map((blink) => ({ ...blink, colour: "muted" }));
     const mean = (left, right) =>
-      left.map((value, i) => (value === null || right[i] === null ? (value ?? right[i]) : (value + right[i]) / 2));
+      left.map((value, i) =>
+        value === null || right[i] === null ? (value ?? right[i]) : (value + right[i]) / 2,
+      );
     const x = mean(samples.left_x_deg, samples.right_x_deg);
     const y = mean(samples.left_y_deg, samples.right_y_deg);
     this.#pupil.draw([samples.t, samples.left_pupil, samples.right_pupil], { ...view, spans });
@@ -46,7 +54,8 @@ function blinks(samples) {
   let from = null;
   samples.t.forEach((t, i) => {
     if (left[i] === null && right[i] === null) return void (from ??= t);
-    if (from !== null && t - from >= BLINK_S[0] && t - from <= BLINK_S[1]) found.push({ from, to: t });
+    if (from !== null && t - from >= BLINK_S[0] && t - from <= BLINK_S[1])
+      found.push({ from, to: t });
     from = null;
   });
   return found;

@@ -2,7 +2,7 @@
 
 const REASONS = new Map(
   Object.entries({
-    warming_up: ["Warming up", "Learning what is usual for this person. This takes seconds."],
+    warming_up: ["Warming up", "Collecting enough signal to answer."],
     disconnected: ["No signal", "No samples are arriving."],
     eyes_lost: ["Eyes lost", "The person is looking away, or tracking is poor."],
     no_pupil: ["No pupil size", "This model needs pupil size, which the source does not give."],
