@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -15,6 +16,9 @@ from websockets.sync.client import connect
 
 PATIENCE_S = 60
 COMMAND = [sys.executable, "-m", "gazestate"]
+# On Windows only Ctrl-Break stops a process politely, and it goes to a whole group.
+STOP_SIGNAL = getattr(signal, "CTRL_BREAK_EVENT", signal.SIGTERM)
+OWN_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
 def wait_for(condition, timeout_s=PATIENCE_S):
@@ -93,7 +97,9 @@ class Daemon:
         """Returns once it answers. After `stop`, it comes back on the same port."""
         with self._log.open("wb") as log:
             command = [*COMMAND, *self._args, "--port", str(self.port)]
-            self.process = subprocess.Popen(command, env=self._env, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                command, env=self._env, stdout=log, stderr=log, creationflags=OWN_GROUP
+            )
         self.url, port = wait_for(self._address).groups()
         self.port = int(port)
         self.ws_url = f"ws{self.url.removeprefix('http')}/v1/stream"
@@ -113,7 +119,7 @@ class Daemon:
             self.http.close()
         if self.process is None:
             return None
-        self.process.terminate()
+        self.process.send_signal(STOP_SIGNAL)
         try:
             return self.process.wait(PATIENCE_S / 2)
         finally:

@@ -88,7 +88,7 @@ class Analysis:
 
     def _steps(self, path: Path, report: bool, progress: Callable[[str], None]) -> tables.Steps:
         recording = read_recording(path, self._config.screen())
-        settings = self._config.settings(recording.settings)
+        settings = pipeline.recorded_settings(self._config, recording, self._pinned)
         # A trial's features come from its own samples, except those that need the history.
         sets = [name for name in self._sets if name == "state" or not self._trials]
         engine = Engine(self._models.values(), settings, sets)

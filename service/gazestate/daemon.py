@@ -10,7 +10,9 @@ import ssl
 import sys
 import threading
 import webbrowser
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from types import FrameType
 
 import uvicorn
 
@@ -32,6 +34,10 @@ OPEN_FILES = 4096  # room for the most subscribers
 
 
 class Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Stopping is quick, and a second Ctrl-C must not cut a recording short."""
+        self.should_exit = True
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         asyncio.get_running_loop().call_later(GOODBYE_S, self._hang_up)
         await super().shutdown(sockets)
@@ -49,14 +55,12 @@ def run(config: Config, open_browser: bool = False) -> None:
     token = read_token(config)
     _check_certificate(config)
     allow_many_sockets()
-    # uvicorn raises the signal again once it has stopped, and the files must still be closed.
-    for name in {"SIGTERM", "SIGBREAK", "SIGHUP"} & signal.Signals.__members__.keys():
-        if signal.getsignal(signal.Signals[name]) is not signal.SIG_IGN:
-            signal.signal(signal.Signals[name], signal.default_int_handler)
+    _on_stop_signal(signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(_listen(config))
         station = _open_station(config, config.source, stack)
         server = Server(_server_config(station, token))
+        _on_stop_signal(server.handle_exit)
         url = _announce(config, listener)
         if open_browser:
             page = f"{url}/#token={token}" if token else url
@@ -64,6 +68,13 @@ def run(config: Config, open_browser: bool = False) -> None:
         gc.freeze()  # so that no collection walks through the imported libraries again
         server.run([listener])
     log.info("Stopped")
+
+
+def _on_stop_signal(handler: Callable[[int, FrameType | None], object]) -> None:
+    for number in signal.Signals:
+        stops = number.name in ("SIGINT", "SIGTERM", "SIGBREAK", "SIGHUP")
+        if stops and signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, handler)
 
 
 def _open_station(config: Config, spec: str, stack: ExitStack) -> Station:

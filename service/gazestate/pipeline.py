@@ -1,12 +1,16 @@
 """The models and items that the options ask for, the same for `serve` and `analyze`."""
 
 from collections.abc import Container, Iterable, Iterator
+from itertools import takewhile
 
 from gazestate.config import Config
-from gazestate_drivers.errors import GazestateError
+from gazestate_drivers.errors import GazestateError, RecordingError
 from gazestate_drivers.inputs import Item, ModelSwap
+from gazestate_drivers.recording import Recording
+from gazestate_drivers.samples import Block
 from gazestate_models import features
-from gazestate_models.model_file import Model, default_models, load_model
+from gazestate_models.model_file import Model, ModelError, default_models, load_model
+from gazestate_models.settings import Settings
 
 NOTE_PREFIX = "gazestate: "  # of the markers that the daemon itself records
 
@@ -43,6 +47,21 @@ def profile_models(config: Config, name: str | None) -> list[Model]:
 def without_swaps(items: Iterable[Item], states: Container[str]) -> Iterator[Item]:
     """A recording brings the models that were served, but the user's choice comes first."""
     return (item for item in items if not (isinstance(item, ModelSwap) and item.state in states))
+
+
+def recorded_settings(config: Config, recording: Recording, pinned: Container[str]) -> Settings:
+    """The settings to replay a recording with, once the models that it opens with are checked."""
+    opening = recording.items() if recording.settings else ()
+    for item in without_swaps(takewhile(lambda item: not isinstance(item, Block), opening), pinned):
+        if isinstance(item, ModelSwap) and item.archive:
+            try:
+                Model(item.archive)
+            except ModelError as error:
+                raise RecordingError(
+                    f"Cannot use the model for {item.state} that {recording.path} was recorded "
+                    f"with: {error}.\nName another with --model."
+                ) from error
+    return config.settings(recording.settings)
 
 
 def labels_of(model: Model) -> list[str]:

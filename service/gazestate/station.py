@@ -44,10 +44,14 @@ class Station:
         chosen = pipeline.chosen_models(config)
         personal = pipeline.by_state(pipeline.profile_models(config, config.profile))
         self.base_models = pipeline.with_defaults(chosen)
-        settings = config.settings(source.recording.settings if isinstance(source, Replay) else {})
+        pinned = {*chosen, *personal}
+        if isinstance(source, Replay):
+            settings = pipeline.recorded_settings(config, source.recording, pinned)
+        else:
+            settings = config.settings()
         engine = Engine((self.base_models | personal).values(), settings)
         self.pump = Pump(source, engine, self.outlet, config.speed, self._after_read)
-        self.pump.pinned = {*chosen, *personal}
+        self.pump.pinned = pinned
         self.outlet.state = self.pump.blank_state("disconnected")
 
         self._lock = self.pump.lock

@@ -96,7 +96,8 @@ def test_a_signal_stops_it_cleanly_and_completes_the_recording(tmp_path, name):
     args = ("--record", tmp_path / "files", "--log-format", "json")
     with Daemon("sim:", *args) as daemon, daemon.subscribe("state") as client:
         served = receive(client, "state", lambda state: state["seq"] >= 2)
-        daemon.process.send_signal(signal.Signals[name])
+        for _ in range(2):  # people press twice
+            daemon.process.send_signal(signal.Signals[name])
         assert daemon.process.wait(30) == 0
         wait_for(lambda: client.close_code)
         entries = [json.loads(line) for line in daemon.log().splitlines()]

@@ -7,15 +7,18 @@ import pytest
 import pyxdf
 
 from gazestate.config import Config
+from gazestate.recorder import Recorder
 from gazestate.station import Station
-from gazestate_drivers.inputs import Marker
+from gazestate_drivers.errors import GazestateError
+from gazestate_drivers.inputs import Marker, ModelSwap
 from gazestate_drivers.readers import read_recording
 from gazestate_drivers.simulator import Simulator
+from gazestate_drivers.source import SourceStatus
 from gazestate_drivers.sources import open_source
 from gazestate_models.model_file import Model
 from tests.daemon import Daemon, receive, wait_for
 from tests.service.helpers import analyzed, model_archive, states_of, write_model
-from tests.tracker import Tracker
+from tests.tracker import Tracker, simulated_block
 
 
 def post(daemon, route, **body):
@@ -108,6 +111,16 @@ def test_the_users_options_beat_the_recorded_ones(day, tmp_path):
     state = wait_for(lambda: (state := station.outlet.state)["seq"] and state)
     station.close()
     assert (state["t"] % 5, state["states"]["mood"]["label"]) == (0, "calm")
+
+
+def test_a_recorded_model_that_cannot_be_used_is_named_and_can_be_replaced(tmp_path):
+    recorder = Recorder(tmp_path, "old", {"hop_s": 1}, SourceStatus("sim:"))
+    recorder.write(ModelSwap(0.0, "workload", b"damaged"))
+    recorder.write(simulated_block(5, 60))
+    recorder.close()
+    with pytest.raises(GazestateError, match=r"model for workload.*old_.*\n.*--model"):
+        Station(Config(), open_source(str(recorder.path)))
+    assert len(states_of(analyzed(recorder.path, tmp_path / "out", model=["workload"]))) == 4
 
 
 def test_a_profile_is_recorded_as_swaps_and_ends_with_the_session(tmp_path):
