@@ -32,7 +32,6 @@ log = logging.getLogger(__name__)
 
 FLUSH_S = 0.25
 MAX_WAITING_ITEMS = 100_000
-BOUNDARY = bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4")  # where readers resume after damage
 GAZE_CHANNELS = [
     *(
         {
@@ -81,17 +80,17 @@ class Recorder:
         self._thread.join()
 
     def _run(self) -> None:
-        with self._file:
-            closing = False
-            while not closing and not self.error:
-                closing = self._closing.wait(FLUSH_S)
-                if pushes := [self._waiting.popleft() for _ in range(len(self._waiting))]:
-                    self._append(self._encoder.encode(pushes))
-            self._append(self._encoder.footers())
-            try:
+        try:
+            with self._file:
+                closing = False
+                while not closing and not self.error:
+                    closing = self._closing.wait(FLUSH_S)
+                    if pushes := [self._waiting.popleft() for _ in range(len(self._waiting))]:
+                        self._append(self._encoder.encode(pushes))
+                self._append(self._encoder.footers())
                 os.fsync(self._file.fileno())
-            except OSError as error:
-                self._stop(error.strerror)
+        except Exception as error:  # a recording must never end unnoticed
+            self._stop(str(error))
 
     def _append(self, chunks: bytes) -> None:
         """Whole chunks or nothing, so that the file stays readable."""
@@ -110,7 +109,7 @@ class Recorder:
         if not self.error:
             self.error = (
                 f"Recording to {self.path} has stopped: {cause}. "
-                "Make room on the disk, then start a new recording."
+                "Check the disk's free space, then start a new recording."
             )
             log.error("%s", self.error)
 
@@ -145,7 +144,7 @@ class _Encoder:
         ]
         if states:
             chunks.append(self._texts(Stream.STATES, states))
-        return b"".join([*chunks, _chunk(Tag.BOUNDARY, BOUNDARY)])
+        return b"".join([*chunks, _chunk(Tag.BOUNDARY, session.BOUNDARY)])
 
     def footers(self) -> bytes:
         chunks = []

@@ -180,17 +180,17 @@ def test_a_bad_scenario_gets_its_cause(tmp_path, text, cause):
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"),
+    ("name", "state", "expected"),
     [
-        ("overload", [(58, "workload", "medium"), (80, "workload", "high"), (110, "workload", "eyes_lost")]),
-        ("wandering", [(38, "attention", "external"), (65, "attention", "internal"), (118, "attention", "external")]),
-        ("theme", [(63, "workload", "light_change"), (115, "workload", "medium")]),
-        ("demo", [(65, "workload", "high"), (118, "attention", "internal"), (145, "attention", "eyes_lost")]),
+        ("overload", "workload", {58: "medium", 80: "high", 110: "eyes_lost"}),
+        ("wandering", "attention", {38: "external", 65: "internal", 118: "external"}),
+        ("theme", "workload", {63: "light_change", 115: "medium"}),
+        ("demo", "workload", {40: "medium", 65: "high", 145: "eyes_lost"}),
+        ("demo", "attention", {90: "external", 118: "internal"}),
     ],
-)  # fmt: skip
-def test_built_in_scenarios_show_what_they_promise(name, expected):
+)
+def test_built_in_scenarios_show_what_they_promise(name, state, expected):
     engine = Engine(default_models())
     messages = [m for item in Simulation(name).step(150) for m in engine.push(item)]
-    states = {m["t"]: m["states"] for m in messages if m["type"] == "state"}
-    said = [(t, key, states[t][key]["label"] or states[t][key]["reason"]) for t, key, _ in expected]
-    assert said == expected
+    said = {m["t"]: m["states"][state] for m in messages if m["type"] == "state"}
+    assert {t: said[t]["label"] or said[t]["reason"] for t in expected} == expected

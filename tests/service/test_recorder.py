@@ -162,6 +162,22 @@ def test_a_file_cut_anywhere_gives_its_beginning(tmp_path):
     assert lengths == {0, 3, 4, 6, 7}
 
 
+def test_a_wrong_length_does_not_pass_for_the_end(tmp_path):
+    path = record(tmp_path, [noise(0, 3), inputs.Marker(1.0, "a"), noise(1, 2)])
+    content = bytearray(path.read_bytes())
+    content[content.index(b"\3\0\2\0\0\0") - 1] = 0x7F  # before the markers' tag and stream
+    path.write_bytes(content)
+    with pytest.raises(RecordingError, match="damaged"):
+        list(read_recording(path).items())
+
+
+def test_a_fault_in_writing_is_reported(tmp_path):
+    recorder = Recorder(tmp_path, None, {}, SOURCE)
+    recorder.write(inputs.Silence(0.0), [{"type": "state", "t": 0.0, "states": object()}])
+    recorder.close()
+    assert "has stopped" in recorder.error
+
+
 @given(st.data())
 def test_damage_gives_items_or_a_recording_error(served, tmp_path_factory, data):
     content = bytearray(served[0].read_bytes()[:20_000])

@@ -51,7 +51,9 @@ class _Parser:
 
     def rows(self) -> Iterator[Rows]:
         for source in whole_lines(self._request):
-            whole = source.rpartition("\n")[0]  # without a last line that was cut short
+            whole, _, unended = source.rpartition("\n")
+            if not unended[:1].isdigit():  # else a last sample that was cut short
+                whole += f"\n{unended}"
             for part in re.split(r"(?=\nSTART\s)", f"\n{whole}"):
                 lines = OTHER_LINE.findall(part)
                 for line in lines:

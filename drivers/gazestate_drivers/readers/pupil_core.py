@@ -18,6 +18,8 @@ from gazestate_drivers.readers.rows import Contents, Request, Rows
 from gazestate_drivers.readers.sheet import Sheet, markers_beside
 from gazestate_drivers.samples import LEFT, RIGHT
 
+LARGEST_RECORD_BYTES = 1 << 14
+
 
 def is_export_header(keys: set[str]) -> bool:
     return "confidence" in keys and (
@@ -57,8 +59,12 @@ def _unpacked(request: Request, read: Callable[[Any], list[Any]]) -> Iterator[An
     """What `read` makes of each datum. A last record that a crash cut short is left out."""
     with request.path.open("rb") as file:
         try:
-            for _, payload in msgpack.Unpacker(file):
+            records, whole_bytes = msgpack.Unpacker(file), 0
+            for _, payload in records:
                 yield from read(msgpack.unpackb(payload, strict_map_key=False))
+                whole_bytes = records.tell()
+            if file.tell() - whole_bytes > LARGEST_RECORD_BYTES:
+                raise ValueError("a wrong length before the end")
         except (ValueError, TypeError, KeyError, msgpack.UnpackException):
             request.refuse(
                 "it is damaged, or holds neither pupil nor gaze data. Name the recording's folder."

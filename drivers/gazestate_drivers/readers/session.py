@@ -25,6 +25,7 @@ from gazestate_drivers.samples import Block, PupilUnit
 VERSION = 1
 FORMAT = "gazestate recording"
 MAGIC = b"XDF:"
+BOUNDARY = bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4")  # ends each write
 PUPIL_UNITS = get_args(PupilUnit)
 SAMPLE = np.dtype(
     [
@@ -125,8 +126,11 @@ def _chunks(request: Request) -> Iterator[tuple[int, bytes]]:
     size = request.path.stat().st_size
     with request.path.open("rb") as file:
         file.seek(len(MAGIC))
-        while file.peek(1)[:1] and (length := _read_length(file)) <= size - file.tell():
-            if length < 2:
+        while file.peek(1):
+            length = _read_length(file)
+            if not 2 <= length <= size - file.tell():
+                if BOUNDARY in file.read(1 << 20):
+                    raise ValueError("a wrong length before the end")
                 return
             yield int.from_bytes(file.read(2), "little"), file.read(length - 2)
 

@@ -117,6 +117,12 @@ def test_core_recording_cut_short_and_without_gaze(tmp_path):
     assert (got.unit, got.markers) == ("mm", [(-4.95, "cue")])
 
 
+def test_core_recording_with_a_wrong_length_is_not_taken_as_cut_short(tmp_path):
+    content = made.core_pupils() + b"\x92\xa1x\xc6\x00\xff\xff\xff" + made.core_pupils(200)
+    with pytest.raises(RecordingError, match="damaged"):
+        read(write(tmp_path / "pupil.pldata", content))
+
+
 def test_core_pixels_never_pass_for_millimetres(tmp_path):
     got = read(folder(tmp_path, {"pupil.pldata": made.core_pupils(400, first_3d=150)}))
     blocks = [item for item in got.items if isinstance(item, Block)]

@@ -143,7 +143,7 @@ def test_two_people_never_pass_for_one(tmp_path):
     with pytest.raises(RecordingError, match=r"'A' and 'B'. Choose one, as in \"a.csv#A\""):
         read(path)
     assert read(f"{path}#B").pupil[:, 0].tolist() == [4] * 20
-    with pytest.raises(RecordingError, match="no 'C'. It names A, B"):
+    with pytest.raises(RecordingError, match=r"no 'C'. It names A, B"):
         read(f"{path}#C")
 
 
