@@ -63,6 +63,7 @@ class Timeline:
 
     _WITNESSES = 3
     _LATE_S = 0.1  # a shorter run of old samples is a burst of late packets
+    _OLDEST_S = 60.0  # but no packet is later than this
     _RESUME_S = 0.001  # the least step to a shifted sample
     _SPAN_S = 0.5  # the host's offset is the best seen in this span and the one before
 
@@ -130,7 +131,8 @@ class Timeline:
             self._drop_suspects()
         self._suspects.append(sample)
         first_t = self._suspects[0].t
-        is_late = first_t + self._shift_s <= self._floor_t and sample.t - first_t < self._LATE_S
+        age_s = self._floor_t - (first_t + self._shift_s)
+        is_late = 0 <= age_s < self._OLDEST_S and sample.t - first_t < self._LATE_S
         return len(self._suspects) >= self._WITNESSES and not is_late
 
     def _drop_suspects(self) -> None:

@@ -27,6 +27,7 @@ _STEP_S = 0.05
 _STOPPED = SourceError("silent", "The device has stopped sending.", "Check it and its cable.")
 
 logger = logging.getLogger(__name__)
+logger.addHandler(logging.NullHandler())  # `status` says it all to a caller that keeps no log
 
 
 class Link:

@@ -66,6 +66,14 @@ def test_stray_times_are_dropped_and_are_no_jump(strays):
     assert (bench.status.clock_jumps, bench.status.dropped) == (0, len(strays))
 
 
+def test_a_brief_leap_far_into_the_past_is_not_taken_for_late_packets():
+    bench = Bench()
+    bench.stream(50_000)
+    bench.stream(0, count=5)
+    bench.stream(50_001.05)
+    assert bench.numbers == list(range(205))
+
+
 def test_a_real_pause_stays_a_gap():
     bench = Bench()
     bench.stream(100)

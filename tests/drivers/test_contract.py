@@ -17,6 +17,7 @@ from gazestate_models.engine import Engine
 from gazestate_models.model_file import default_models
 from tests.daemon import free_port, run_command
 from tests.devices import build_sdk, listening, numbered, numbers_of, udp_port
+from tests.tracker import table_columns
 
 
 class Device:
@@ -132,38 +133,42 @@ def test_a_device_that_answers_but_sends_nothing_is_told_from_one_without_eyes(d
     assert listener.status.connected
 
 
-@pytest.fixture(scope="module")
-def real_recording(shared, tmp_path_factory):
-    """An unbroken minute of a real person, and the scores that `analyze` gives for it."""
-    export = shared / "recordings/smi/red250mobile_idfconverter_binocular.tsv"
-    block = Block.join([item for item in read_recording(export).items() if isinstance(item, Block)])
-    block = block[block.t > block.t[-1] - 57]
-    names = ["t", "left_x_deg", "left_y_deg", "right_x_deg", "right_y_deg"]
-    rows = np.column_stack([block.t, block.gaze_deg.reshape(-1, 4), block.pupil])
+# An unbroken 57 s of a real person, at the end or the start of a file, for each state.
+RECORDINGS = {
+    "workload": ("recordings/smi/red250mobile_idfconverter_binocular.tsv", -1),
+    "attention": ("corpora/videos/p02.parquet", 0),
+}
+
+
+@pytest.fixture(scope="module", params=RECORDINGS)
+def real_recording(request, shared, tmp_path_factory):
+    """The state, the samples, and the scores that `analyze` gives for them."""
+    name, end = RECORDINGS[request.param]
+    items = read_recording(shared / name).items()
+    block = Block.join([item for item in items if isinstance(item, Block)])
+    block = block[np.abs(block.t - block.t[end]) < 57]
     path = tmp_path_factory.mktemp("contract") / "person.parquet"
-    pl.DataFrame(rows, [*names, "left_pupil_mm", "right_pupil_mm"]).write_parquet(path)
+    pl.DataFrame(table_columns(block)).write_parquet(path)
     lines = run_command("analyze", path, check=True).stdout.splitlines()
-    return block, _scores(map(json.loads, lines))
+    return request.param, block, _scores(map(json.loads, lines), request.param)
 
 
-def _scores(messages):
-    states = [message["states"] for message in messages if message["type"] == "state"]
-    return {
-        name: np.array([each[name]["score"] for each in states], dtype=float)
-        for name in ("workload", "attention")
-    }
+def _scores(messages, state):
+    scores = [each["states"][state]["score"] for each in messages if each["type"] == "state"]
+    return np.array(scores[:220], dtype=float)
 
 
 def test_a_recording_scores_the_same_through_the_emulator(device, listen, real_recording):
-    block, expected = real_recording
+    state, block, expected = real_recording
     listener = listen()
     device.start(listener)
     listener.play(device.emulator, block)
 
-    got = _scores(Engine(default_models()).push(listener.until_count(len(block))))
+    messages = Engine(default_models()).push(listener.until_count(len(block)))
 
-    for state, scores in expected.items():
-        errors = np.abs(got[state][:220] - scores[:220])
-        assert np.isfinite(errors).sum() >= max(100, 0.95 * np.isfinite(scores[:220]).sum())
-        assert np.nanmean(errors) < 0.05
-        print(f"{device.kind} {state}: mean difference {np.nanmean(errors):.4f}")
+    errors = np.abs(_scores(messages, state) - expected)
+    print(
+        f"{device.kind} {state}: {np.nanmean(errors):.4f} (scores vary by {np.nanstd(expected):.2f})"
+    )
+    assert np.isfinite(errors).sum() >= max(100, 0.95 * np.isfinite(expected).sum())
+    assert np.nanmean(errors) < min(0.05, np.nanstd(expected) / 4)

@@ -23,7 +23,9 @@ def emulating(*args):
 @pytest.mark.parametrize("device", ["iviewx", "red250", "pupil-core", "neon", "lsl"])
 def test_a_file_is_played_whole_once_somebody_listens(device, tmp_path):
     path = tmp_path / "table.csv"
-    path.write_text("t,left_pupil_au\n" + "".join(f"{n / 100},{900 + n}\n" for n in range(100)))
+    path.write_text(
+        "t,left_pupil_au\n" + "".join(f"{1.8e9 + n / 100},{900 + n}\n" for n in range(100))
+    )
     with emulating(device, path, "--speed=4") as (process, source), listening(source) as listener:
         assert source.startswith(f"{device}://")
         pupil = listener.until_count(100).pupil[:, 0]

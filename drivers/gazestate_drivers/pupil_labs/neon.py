@@ -68,7 +68,8 @@ class NeonDriver(Driver):
         ended = self._stop.is_set()
         readings = drain(self._queue, timeout_s)
         if ended and not readings:
-            raise self.explain_silence()
+            stopped = SourceError("silent", "The phone has ended the stream.", "Check the app.")
+            raise stopped if self._payload_bytes else self.explain_silence()
         return readings
 
     def assemble(self, readings: list[Any]) -> list[Sample]:

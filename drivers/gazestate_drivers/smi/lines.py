@@ -117,7 +117,7 @@ class LineParser:
 def _read(fields: list[bytes], layout: Layout) -> _Line:
     at = layout.at
     ticks = int(fields[at["TU"] if "TU" in at else at["TS"]])
-    if not 0 <= ticks < MAX_TIME_S * 1e3:
+    if not 0 <= ticks < MAX_TIME_S * 1e6:
         raise ValueError(f"impossible time: {ticks}")
     unit: PupilUnit = "mm" if "PD" in at else "px"
     fields = [*fields, b"0"]  # what an absent token reads as

@@ -171,7 +171,7 @@ def _route_to(host: str, port: int) -> tuple[bytes, bytes]:
 
 def _load(given: str | None) -> ctypes.CDLL:
     programs = Path(os.environ.get("PROGRAMFILES(X86)", "C:/Program Files (x86)"))
-    path = Path(given or programs / "SMI" / "iView X SDK" / "bin").expanduser().absolute()
+    path = Path(given).expanduser().absolute() if given else programs / "SMI/iView X SDK/bin"
     if not given or path.is_dir():
         path /= LIBRARY
     try:

@@ -136,8 +136,9 @@ def test_a_wrap_of_the_rtp_clock_loses_nothing(phone):
         phone.unix_at(0)
         for start in range(0, 600, 50):
             phone.send(numbered(start, start + 50, 200, wrap_t - 1.3 + start / 200))
-            listener.read()
+            listener.until_count(start + 40)  # or the next report could overtake these
         assert len(listener.until_count(600)) == 600
+        assert listener.status.clock_jumps == 2  # the wrap, and the report that undoes it
 
 
 def test_an_unknown_payload_asks_for_an_upgrade(phone):
