@@ -32,9 +32,9 @@ def test_a_person_unlike_the_others_is_told_to_use_their_own_model():
 
 
 def test_noise_scores_chance_and_is_seldom_recommended():
-    comparisons = [personal.compare(PRIOR, person([0, 0], seed), 16) for seed in range(12)]
-    assert np.mean([each.personal.value for each in comparisons]) < 0.56
-    assert sum(each.recommended for each in comparisons) <= 1
+    comparisons = [personal.compare(PRIOR, person([0, 0], seed), 16) for seed in range(100)]
+    assert np.mean([each.personal.value for each in comparisons]) < 0.53
+    assert sum(each.recommended for each in comparisons) <= 15
 
 
 def test_a_model_that_fits_already_is_kept():

@@ -23,12 +23,14 @@ from gazestate_models.card import Result, TrainingData
 from gazestate_models.model_file import Model
 from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.export import logistic_model
-from gazestate_models.training.metrics import Labels, balanced_accuracy, interval
+from gazestate_models.training.metrics import Labels, balanced_accuracy
 from gazestate_models.training.trials import Trial, labelled_windows
 
 STRIDE_S = 1.0
 MIN_TRIALS = 4  # of each label
 FOLDS = 6
+RESAMPLES = 10_000
+RECOMMEND_ABOVE = 0.9  # the share of resamples that the personal model must win
 CORRECTION_SD = 1.0  # the prior's spread, in log-odds for each unit of a scaled feature
 
 
@@ -119,18 +121,16 @@ def compare(prior: Logistic, examples: Examples, trials_run: int) -> Comparison:
         personal[held_out] = correct(prior, examples[~held_out]).predict(examples[held_out])
     pretrained = prior.predict(examples)
 
-    def difference(truth: Labels, both: Floats) -> float:
-        return balanced_accuracy(truth, both[:, :2]) - balanced_accuracy(truth, both[:, 2:])
-
-    both = np.hstack((personal, pretrained))
-    bounds = interval(difference, examples.truth, both, examples.trial)
-    assert bounds  # both labels have trials
+    gains = _resampled_gains(examples, personal, pretrained)
+    chance_better = float(np.mean(gains > 1e-9))
     trials_used = sum(map(len, by_label))
+    before, after = (balanced_accuracy(examples.truth, each) for each in (pretrained, personal))
     return Comparison(
-        pretrained=_wilson(balanced_accuracy(examples.truth, pretrained), trials_used),
-        personal=_wilson(balanced_accuracy(examples.truth, personal), trials_used),
-        gain=Score(value=difference(examples.truth, both), interval=bounds),
-        recommended=bounds[0] > 0,
+        pretrained=_wilson(before, trials_used),
+        personal=_wilson(after, trials_used),
+        gain=Score(value=after - before, interval=tuple(np.percentile(gains, (2.5, 97.5)))),
+        chance_better=chance_better,
+        recommended=chance_better >= RECOMMEND_ABOVE,
         trials=trials_used,
         trials_lost=trials_run - trials_used,
     )
@@ -155,6 +155,16 @@ def export(base: Model, fitted: Logistic, comparison: Comparison, name: str, dat
         "method": {"corrects": base.sha256, "correction_sd": CORRECTION_SD},
     }
     return logistic_model(base.card.model_copy(update=changes), fitted.weights, fitted.bias)
+
+
+def _resampled_gains(examples: Examples, personal: Floats, pretrained: Floats) -> Floats:
+    """The difference in balanced accuracy when each label's trials are drawn again."""
+    right = [each.argmax(1) == examples.truth for each in (personal, pretrained)]
+    won = np.bincount(examples.trial, right[0]) - np.bincount(examples.trial, right[1])
+    windows = np.bincount(examples.trial)
+    rng = np.random.default_rng(0)
+    draws = [rng.choice(each, (RESAMPLES, len(each))) for each in map(examples.trials_of, (0, 1))]
+    return np.asarray(np.mean([won[draw].sum(1) / windows[draw].sum(1) for draw in draws], axis=0))
 
 
 def _wilson(share: float, trials: int) -> Score:

@@ -20,7 +20,8 @@ class Comparison(Schema):
     pretrained: Score
     personal: Score
     gain: Score
-    recommended: bool = Field(description="Whether the gain's interval lies above zero.")
+    chance_better: float = Field(description="The share of resamples with a gain above zero.")
+    recommended: bool
     trials: int = Field(description="Trials that had enough signal.")
     trials_lost: int
 

@@ -18,11 +18,9 @@ export function showComparison({ comparison, recording }) {
         "We recommend the pretrained one.",
       ];
   $("#verdict").className = `notice ${recommended ? "good" : "warn"}`;
-  fill(
-    $("#verdict"),
-    el("strong", null, title),
-    ` The difference is ${points(gain.value)} points (${gain.interval.map(points).join(" to ")}). ${words}`,
-  );
+  const difference = `${points(gain.value)} points (${gain.interval.map(points).join(" to ")})`;
+  const wins = `it wins in ${percent(comparison.chance_better)} of resamples of your trials`;
+  fill($("#verdict"), el("strong", null, title), ` It scores ${difference}, and ${wins}. ${words}`);
   fill(
     $("#scores"),
     scoreRow("Pretrained", pretrained, "medium"),
