@@ -47,10 +47,7 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
-      - run: pip install --editable ".[cnn,lint,test]"
-      - run: ruff check && ruff format --check
-      - run: mypy
-      - run: lint-imports
+      - run: python run.py lint
 
   image:
     runs-on: ubuntu-latest

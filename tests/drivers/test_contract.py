@@ -167,8 +167,6 @@ def test_a_recording_scores_the_same_through_the_emulator(device, listen, real_r
     messages = Engine(default_models()).push(listener.until_count(len(block)))
 
     errors = np.abs(_scores(messages, state) - expected)
-    print(
-        f"{device.kind} {state}: {np.nanmean(errors):.4f} (scores vary by {np.nanstd(expected):.2f})"
-    )
+    print(f"{device.kind} {state}: mean difference {np.nanmean(errors):.4f}")
     assert np.isfinite(errors).sum() >= max(100, 0.95 * np.isfinite(expected).sum())
     assert np.nanmean(errors) < min(0.05, np.nanstd(expected) / 4)

@@ -72,24 +72,24 @@ class NeonEmulator(Emulator):
     def send_payload(self, t: float, payload: bytes, sensor: str = "gaze") -> None:
         self._ticks = round((self.unix_at(t) - self._start_unix) * _CLOCK_HZ)
         if not 0 <= self._ticks - self._reported_ticks < _CLOCK_HZ:
-            self.send_report()
+            self._reported_ticks = self._ticks
+            for _, port in tuple(self.players.values()):
+                self.send_report(port)
         self._sequence = (self._sequence + 1) % 2**16
         head = struct.pack("!BBHII", 0x80, _PAYLOAD_TYPE, self._sequence, self._ticks % 2**32, 1)
         self.send_datagram(head + payload, sensor)
 
-    def send_report(self) -> None:
+    def send_report(self, rtp_port: int) -> None:
         """Without this, a client cannot date the packets and drops them."""
-        ticks = self._reported_ticks = self._ticks
+        ticks = self._ticks
         ntp = round((self._start_unix + ticks / _CLOCK_HZ) * 2**32) + (_NTP_EPOCH_S << 32)
         report = struct.pack("!BBHIQIII", 0x80, 200, 6, 1, ntp % 2**64, ticks % 2**32, 0, 0)
-        for sensor in SENSORS:
-            self.send_datagram(report, sensor, port_offset=1)
+        self._udp.sendto(report, (HOST, rtp_port + 1))
 
-    def send_datagram(self, datagram: bytes, sensor: str = "gaze", port_offset: int = 0) -> None:
+    def send_datagram(self, datagram: bytes, sensor: str = "gaze") -> None:
         for played, port in tuple(self.players.values()):
             if played == sensor:
-                with suppress(OSError):
-                    self._udp.sendto(datagram, (HOST, port + port_offset))
+                self._udp.sendto(datagram, (HOST, port))
 
     def unix_at(self, t: float) -> float:
         if math.isnan(self._first_t):
@@ -188,8 +188,8 @@ class _Rtsp(StreamRequestHandler):
                 answer["Transport"] = asked["Transport"]
                 rtp_port = int(re.findall(r"client_port=(\d+)", asked["Transport"])[0])
             elif method == "PLAY":
+                phone.send_report(rtp_port)
                 phone.players[self] = ("eye_events" if "eye_events" in url else "gaze", rtp_port)
-                phone.send_report()
             elif method == "TEARDOWN":
                 phone.players.pop(self, None)
             head = "".join(f"{name}: {value}\r\n" for name, value in answer.items())
