@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from gazestate.calibration import personal
 from gazestate.calibration.capture import Capture
@@ -31,6 +32,7 @@ def test_a_person_unlike_the_others_is_told_to_use_their_own_model():
     assert (comparison.trials, comparison.trials_lost) == (30, 1)
 
 
+@threadpool_limits.wrap(limits=1)  # as in the daemon; spinning threads slow small fits down
 def test_noise_scores_chance_and_is_seldom_recommended():
     comparisons = [personal.compare(PRIOR, person([0, 0], seed), 16) for seed in range(100)]
     assert np.mean([each.personal.value for each in comparisons]) < 0.53

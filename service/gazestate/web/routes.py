@@ -32,7 +32,7 @@ _examples = StaticFiles(directory=EXAMPLES, html=True)
 
 def _page(name: str) -> Callable[[], Response]:
     def page() -> Response:
-        scripts = {path.name: path.read_text("utf-8") for path in sorted(EXAMPLES.glob("*.*"))}
+        scripts = sorted([*EXAMPLES.glob("*.py"), *EXAMPLES.glob("*.mjs")])
         return HTMLResponse(render(f"{name}.html", page=name, scripts=scripts), headers=HEADERS)
 
     return page
