@@ -53,7 +53,7 @@ def _signal_reason(window: Window, needs: Sequence[Signal], partial: bool) -> Re
 
 def _tracking_fails(window: Window, signal: Signal) -> bool:
     """Losses come faster than blinks do, or the tracker repeats one value for seconds."""
-    if len(window.losses_s(signal)) > MAX_LOSSES_HZ * max(window.duration_s, FROZEN_S):
+    if len(window.losses(signal).duration_s) > MAX_LOSSES_HZ * max(window.duration_s, FROZEN_S):
         return True
     if window.running_s < FROZEN_S:
         return False

@@ -61,12 +61,14 @@ def both_eyes(t: Floats, values: Floats) -> Floats:
     """
     left, right = values[:, LEFT], values[:, RIGHT]
     half_difference = (right - left) / 2
-    paired = ~np.isnan(half_difference)
+    paired, either = ~np.isnan(half_difference), np.fmax(left, right)
     if not paired.any():
-        return np.fmax(left, right)
-    if not paired.all():
-        half_difference = np.interp(t, t[paired], half_difference[paired])
-    return np.where(np.isnan(left), right - half_difference, left + half_difference)
+        return either
+    mean = left + half_difference
+    if len(alone := np.flatnonzero(~paired & ~np.isnan(either))):
+        rebuilt = np.interp(t[alone], t[paired], half_difference[paired])
+        mean[alone] = either[alone] + np.where(np.isnan(left[alone]), -rebuilt, rebuilt)
+    return mean
 
 
 def middle(values: Floats) -> float:

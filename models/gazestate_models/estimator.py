@@ -12,6 +12,7 @@ from gazestate_models.model_file import Model
 from gazestate_models.settings import Settings
 from gazestate_models.window import Window
 
+GOOD_TRACKING_SHARE = 0.75  # blinking seldom hides the eyes for longer
 MAX_CAUSES = 3
 DECIMALS = 4
 
@@ -50,7 +51,8 @@ class Estimator:
         inputs = self._inputs(window)
         outputs = self.model.predict(inputs)
         probabilities = dict(zip(labels, outputs[0].round(DECIMALS).tolist(), strict=True))
-        label = self._steady.update(window.end_t, probabilities)
+        tracked_well = window.valid * window.duration_s >= GOOD_TRACKING_SHARE * window.running_s
+        label = self._steady.update(window.end_t, probabilities, tracked_well)
         if label != self._label:
             self._label, self._since_t = label, window.end_t
         scored = 1 if len(labels) == 2 else labels.index(label)
@@ -65,7 +67,7 @@ class Estimator:
 
     def _inputs(self, window: Window) -> Floats:
         if self.model.card.images:
-            return np.asarray(features.images(window, self.model.card.images))[None]
+            return np.asarray(features.images(window, self.model.card.images), float)[None]
         values: dict[str, float] = {}
         for set_name in self._sets:
             values |= features.compute(window, set_name)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from gazestate_models.settings import Settings
 
+ORDINARY = ("medium", "external")
 FORGET_AFTER_S = 5.0  # of abstaining; a shorter lapse must not get round the hysteresis
 
 
@@ -22,16 +23,21 @@ class SteadyLabel:
         if self._lapsed_t is None:
             self._lapsed_t = t
 
-    def update(self, t: float, probabilities: Mapping[str, float]) -> str:
+    def update(self, t: float, probabilities: Mapping[str, float], tracked_well: bool) -> str:
         if self._lapsed_t is not None and t - self._lapsed_t > FORGET_AFTER_S:
             self._label = None
         self._lapsed_t = None
 
         margins = self._margins(probabilities)
         best = max(margins, key=margins.__getitem__)
+        # Bands have an ordinary label. Leaving it takes good tracking, and at the start, when
+        # there is no dwell, a clear estimate.
+        unclear = self._label is None and margins[best] <= 2 * self._settings.hysteresis
+        if unclear or not tracked_well:
+            best = next((label for label in ORDINARY if label in margins), best)
         if self._label is None:
             self._label = best
-        if margins[self._label] >= -self._settings.hysteresis:
+        if best == self._label or margins[self._label] >= -self._settings.hysteresis:
             self._doubted_t = None
             return self._label
         if self._doubted_t is None:

@@ -15,7 +15,8 @@ DILATE_S = 1.5
 DOUBT_S = 2.2
 MAX_DOUBT = 0.035
 
-COMPARE_S = 12.0
+COMPARE_S = 25.0
+COMPARED_SIGHTINGS = 8
 MIN_CHANGE = 0.03
 PRIOR_WEIGHT = 0.01  # of the population's gain, in squared log diameters
 MAX_WEIGHT = 3.0  # beyond which older evidence fades
@@ -37,8 +38,8 @@ class _Sighting(NamedTuple):
 class LightResponse:
     """Follows the population's response in time, and learns this person's multiple of it.
 
-    Responses and levels are log diameters. The gain comes from changes over a few seconds,
-    which load barely enters, and never from the level itself, which load does.
+    Responses and levels are log diameters. The gain comes from changes within half a minute,
+    which load seldom enters, and never from the level itself, which load does.
     """
 
     def __init__(self) -> None:
@@ -81,6 +82,7 @@ class LightResponse:
         while self._sightings and self._sightings[0].t < now.t - COMPARE_S:
             self._sightings.popleft()
         others = [s for s in self._sightings if abs(s.response - now.response) > MIN_CHANGE]
+        others = others[-COMPARED_SIGHTINGS:]
         self._sightings.append(now)
         if others:
             expected = now.response - sum(s.response for s in others) / len(others)

@@ -8,8 +8,8 @@ LEARN_S = 180.0  # a median this long outvotes a bad first minute
 TREND_S = 45.0
 FOLLOW_S = 120.0
 DRIFT_DEVIATION = 0.02  # the reference follows a deviation of this size fastest
-MIN_RISE_PER_S = 0.0012 / 60  # so that no error lasts for ever
-MIN_FALL_PER_S = 0.005 / 60  # the pupil shrinks over a sitting, and load only widens it
+MIN_RISE_PER_S = 0.0006 / 60  # so that no error lasts for ever
+MIN_FALL_PER_S = 0.008 / 60  # the pupil shrinks over a sitting, and load only widens it
 
 
 class Reference:

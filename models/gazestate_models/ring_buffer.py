@@ -11,8 +11,9 @@ class RingBuffer:
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._t = np.empty(capacity)
-        self._gaze_deg = np.empty((capacity, 2, 2))
-        self._pupil = np.empty((capacity, 2))
+        # Each channel lies in one piece, which makes the work on a window several times faster.
+        self._gaze_deg = np.empty((capacity, 2, 2), order="F")
+        self._pupil = np.empty((capacity, 2), order="F")
         self._written = 0
         self.pupil_unit: PupilUnit = "mm"
 
@@ -41,7 +42,7 @@ class RingBuffer:
             for first, last in ((head, len(self)), (0, head))
         )
         t, gaze_deg, pupil = (
-            np.concatenate((column[older], column[newer]))
+            np.concatenate((column[older].T, column[newer].T), axis=-1).T
             for column in (self._t, self._gaze_deg, self._pupil)
         )
         return Block(t, gaze_deg, pupil, self.pupil_unit)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,12 @@ from gazestate_models.messages import Reason
 MAX_SAMPLE_S = 0.1  # a sample stands for no longer than this, so missing rows count as loss
 MIN_LOSS_S = 0.05
 PAUSE_S = 1.5  # a longer step is a pause of the stream, not a slow tracker
+
+
+class Losses(NamedTuple):
+    last_seen_t: Floats
+    seen_again_t: Floats
+    duration_s: Floats
 
 
 @dataclass(eq=False)
@@ -86,20 +92,25 @@ class Window:
 
     def share(self, samples: Mask) -> float:
         """The share of the window's time that these samples stand for."""
-        return float(np.minimum(self.steps_s[samples], MAX_SAMPLE_S).sum()) / self.duration_s
+        return float(self._weights_s[samples].sum()) / self.duration_s
 
-    def losses_s(self, signal: Signal) -> Floats:
-        """How long each finished loss of a signal lasted, from the length of a short blink up."""
+    @cached_property
+    def _weights_s(self) -> Floats:
+        return np.minimum(self.steps_s, MAX_SAMPLE_S)
+
+    def losses(self, signal: Signal) -> Losses:
+        """Each finished loss of a signal, from the length of a short blink up."""
         key = ("losses", signal)
         if key not in self.cache:
-            seen_t = self.samples.t[self.seen[signal]]
+            rows = np.flatnonzero(self.seen[signal])
+            seen_t = self.samples.t[rows]
             lost_s = seen_t[1:] - seen_t[:-1] - 1 / max(self.rate_hz, 1.0)
-            # Rows that a slow or busy tracker skips are not the eye's doing.
-            (gaps,) = np.nonzero(lost_s > MIN_LOSS_S)
-            rows = self.samples.t.searchsorted(seen_t[[gaps, gaps + 1]])
-            self.cache[key] = lost_s[gaps][(rows[1] - rows[0] > 1) | (lost_s[gaps] > MAX_SAMPLE_S)]
-        losses_s: Floats = self.cache[key]
-        return losses_s
+            gaps = np.flatnonzero(lost_s > MIN_LOSS_S)
+            # A few rows that a busy tracker skips are not the eye's doing.
+            gaps = gaps[(rows[gaps + 1] - rows[gaps] > 1) | (lost_s[gaps] > MAX_SAMPLE_S)]
+            self.cache[key] = Losses(seen_t[gaps], seen_t[gaps + 1], lost_s[gaps])
+        losses: Losses = self.cache[key]
+        return losses
 
     @cached_property
     def clean_pupil(self) -> Floats:
@@ -116,4 +127,4 @@ class Window:
     def mean_gaze_deg(self) -> Floats:
         """(n, axis) the gaze of both eyes."""
         t, gaze_deg = self.samples.t, self.samples.gaze_deg
-        return np.stack([both_eyes(t, gaze_deg[..., axis]) for axis in (0, 1)], axis=1)
+        return np.stack([both_eyes(t, gaze_deg[..., axis]) for axis in (0, 1)]).T

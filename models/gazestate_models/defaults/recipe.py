@@ -131,7 +131,8 @@ RECIPES = {
         {
             "state.shifts": Term(0.3, highest=0),
             "state.large_shifts": Term(0.3, highest=0),
-            "state.eyes_closed": Term(0.15, lowest=0),
+            # Dropouts look like blinks, so closure alone must not reach `internal`.
+            "state.eyes_closed": Term(0.15, lowest=0, highest=0.6),
             "state.flicker": Term(0.2, highest=0),
         },
         relative=False,

@@ -7,6 +7,7 @@ import numpy as np
 
 from gazestate_drivers.samples import Floats
 from gazestate_models.card import Signal
+from gazestate_models.cleaning import AFTER_BLINK_S, BEFORE_BLINK_S
 from gazestate_models.events import runs
 from gazestate_models.window import Window
 
@@ -16,7 +17,7 @@ SHIFT_DEG, LARGE_SHIFT_DEG = 1.0, 2.5
 MIN_GAZE_S = 1.0
 
 FLICKER_S, MAX_CLOSURE_S = 0.12, 1.2
-MAX_CLOSED_SHARE = 0.25  # more is the tracker's doing, not the eyelid's
+MAX_CLOSED_SHARE = 0.17  # more is the tracker's doing, not the eyelid's
 
 
 class _Words(NamedTuple):
@@ -53,7 +54,7 @@ def compute(window: Window) -> dict[str, float]:
         return dict(window.history)
     moved_deg = _displacements_deg(window)
     watched_s = max(np.count_nonzero(~np.isnan(moved_deg)) * STEP_S, MIN_GAZE_S)
-    losses_s = window.losses_s("gaze")
+    losses_s = window.losses("gaze").duration_s
     closed_share = losses_s[losses_s < MAX_CLOSURE_S].sum() / window.running_s
     return {
         **window.history,
@@ -66,11 +67,18 @@ def compute(window: Window) -> dict[str, float]:
 
 def _displacements_deg(window: Window) -> Floats:
     """At each step, the distance between the mean gaze of the 100 ms before and after it."""
-    seen = window.seen["gaze"]
+    t, seen, losses = window.samples.t, window.seen["gaze"].copy(), window.losses("gaze")
+    # On many trackers the moving lid drags the gaze, which would count as shifts.
+    for first, end in zip(
+        t.searchsorted(losses.last_seen_t - BEFORE_BLINK_S),
+        t.searchsorted(losses.seen_again_t + AFTER_BLINK_S),
+        strict=True,
+    ):
+        seen[first:end] = False
     gaze_deg = window.mean_gaze_deg
     points = (gaze_deg[:, 0] + 1j * gaze_deg[:, 1])[seen]
     edges_t = window.start_t + STEP_S * np.arange(round(window.duration_s / STEP_S) + 1)
-    edges = window.samples.t[seen].searchsorted(edges_t)
+    edges = t[seen].searchsorted(edges_t)
     sums = np.concatenate(([0], points.cumsum()))[edges]
     counts = edges[2:] - edges[:-2]
     means = (sums[2:] - sums[:-2]) * (1 / np.where(counts, counts, np.nan))
