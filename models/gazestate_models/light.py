@@ -66,6 +66,8 @@ class LightResponse:
         if self.cd_m2 is None:  # taken as the light that there has been all along
             self._first = steady
         self.cd_m2 = cd_m2
+        if self._reports and self._reports[-1][0] == t + LATENCY_S:
+            self._reports.pop()  # time stands still without a tracker, and they would pile up
         self._reports.append((t + LATENCY_S, steady - self._first))
 
     def run_until(self, t: float) -> None:
