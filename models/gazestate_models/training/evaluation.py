@@ -95,9 +95,8 @@ def prepare(
                 f"but the labels are {', '.join(corpus.labels)}. Check --state and --labels."
             )
     examples = Examples.extract(corpus, [inputs_of(each, corpus) for each in candidates], jobs)
-    for candidate in candidates:
-        if isinstance(candidate, Recipe):
-            candidate.add_copies(examples, seed, jobs)
+    for recipe in {each.name: each for each in candidates if isinstance(each, Recipe)}.values():
+        recipe.add_copies(examples, seed, jobs)
     return examples
 
 

@@ -32,8 +32,12 @@ class Predictions:
     reasons: Texts
 
     def __getitem__(self, entries: Mask) -> "Predictions":
-        parts = self.rows, self.fold, self.probabilities, self.reasons
-        return Predictions(*(part[entries] for part in parts))
+        return Predictions(
+            self.rows[entries],
+            self.fold[entries],
+            self.probabilities[entries],
+            self.reasons[entries],
+        )
 
     @property
     def answered(self) -> Mask:

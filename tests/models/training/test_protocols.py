@@ -124,6 +124,19 @@ def test_a_fold_without_one_label_gives_no_answer(examples):
     assert set(found.abstentions) == {"too_few_training_windows"}
 
 
+def test_the_default_method_is_refitted_in_each_fold(tmp_path):
+    names = {"alert": "external", "fatigued": "internal"}
+    for person in range(2):
+        table = sitting(person).with_columns(attention=pl.col("fatigue").replace(names))
+        table.write_parquet(tmp_path / f"p{person}.parquet")
+    default = evaluation.default_method("attention")
+    corpus = Corpus.find([tmp_path], Selection(Labelling("attention"), 6))
+    examples = evaluation.prepare(corpus, [default, default])
+    assert score(examples, "people", default).balanced_accuracy.value > 0.9
+    with pytest.raises(TrainingError, match="Only workload and attention"):
+        evaluation.default_method("fatigue")
+
+
 def test_a_pattern_joins_the_files_of_one_person(tmp_path):
     for name in ("s1_morning", "s1_evening"):
         sitting(0).write_parquet(tmp_path / f"{name}.parquet")
