@@ -72,14 +72,15 @@ def train_model(
 def card_results(examples: Examples, comparison: Comparison) -> list[Result]:
     """The first method's figures, as a card holds them."""
     score = comparison.scores[0]
+    if score.balanced_accuracy.value is None:  # at most one label was answered
+        return []
     place = {"data": ", ".join(np.unique(examples.study)), "protocol": comparison.description}
     figures = {name.replace("_", " "): getattr(score, name) for name in METRICS}
     results = [
         Result(**place, metric=name, value=figure.value, interval=figure.interval)
         for name, figure in figures.items()
-        if figure.value is not None
     ]
-    return results and [*results, Result(**place, metric="answered", value=score.answered)]
+    return [*results, Result(**place, metric="answered", value=score.answered)]
 
 
 def _training_data(examples: Examples, about: About) -> list[TrainingData]:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from gazestate_models.training import evaluation
+from gazestate_models.training import evaluation, final
 from gazestate_models.training.corpus import Corpus, Selection
 from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.labelling import Labelling
@@ -122,6 +122,13 @@ def test_a_fold_without_one_label_gives_no_answer(examples):
     found = score(replace(examples, task=np.array(["a", "b"])[examples.truth]), "tasks")
     assert (found.answered, found.balanced_accuracy.value) == (0, None)
     assert set(found.abstentions) == {"too_few_training_windows"}
+
+
+def test_answers_for_one_label_put_no_result_on_a_card(examples):
+    one_label = replace(examples, task=np.where(examples.trial == 0, "a", "b"))
+    comparison, _ = evaluation.compare(one_label, [LDA], "tasks", 0)
+    assert comparison.scores[0].answered > 0
+    assert final.card_results(one_label, comparison) == []
 
 
 def test_the_default_method_is_refitted_in_each_fold(tmp_path):
