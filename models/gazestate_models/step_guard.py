@@ -9,6 +9,8 @@ from math import copysign
 from statistics import fmean, median
 
 SUSPECT_STEP = 0.17  # levels are withheld from here on, until it is clear where they settle
+RESTLESS_STEP, SWING_MULTIPLE = 0.28, 4.0  # a pupil that swings widely anyway gets more room
+SWING_SHARE = 0.01
 MAX_LOAD_STEP = 0.2  # hard tasks come near this; a change of theme gives 0.26 to 0.5
 BACK_SHARE = 0.7  # a passing swing is over once the level is this far back
 
@@ -31,6 +33,7 @@ class StepGuard:
         self.steps = 0
         self._recent: deque[float] = deque(maxlen=LATELY_LEVELS + RAMP_LEVELS)
         self._withheld: list[float] = []
+        self._swing = 0.0  # the mean distance of a level from those before it
         self._rescaled = False
         self._earlier_offset: float | None = None
         self._carried = 0.0
@@ -48,7 +51,8 @@ class StepGuard:
     def correct(self, raw: float, reference: float | None, refitted: bool) -> float | None:
         """The level without the steps so far; None while it may be in one."""
         certain = self._rescaled or (refitted and bool(self._recent))
-        limit = SUSPECT_STEP * (BACK_SHARE if self.settling else 1.0)
+        limit = min(max(SWING_MULTIPLE * self._swing, SUSPECT_STEP), RESTLESS_STEP)
+        limit *= BACK_SHARE if self.settling else 1.0
         if certain or self._has_jumped(raw, limit) or self._has_crept(raw, reference):
             self._withheld.append(raw)
             if len(self._withheld) < SETTLE_LEVELS:
@@ -67,6 +71,7 @@ class StepGuard:
             self.offset = fmean(self._since_step) - self._carried
         self._withheld = []
         self._recent.append(raw - self.offset)
+        self._swing += SWING_SHARE * (abs(self._recent[-1] - self._lately()) - self._swing)
         return self._recent[-1]
 
     def _lately(self) -> float:

@@ -28,6 +28,11 @@ def test_an_unreported_theme_switch_is_named_and_then_outlived(seed, light_gain,
     assert set(found.values("reason", 225)) == {None}
 
 
+def test_a_restless_pupil_is_seldom_taken_for_light():
+    found = course("workload", person(phase(400), pupil_unrest=0.08))
+    assert found.values("reason", 100).count("light_change") < 0.05 * 300
+
+
 def test_light_that_fades_over_a_minute_does_not_stay_as_load():
     block = person(phase(420))
     found = course("workload", scaled(block, np.interp(block.t, [200, 260], [1, 1.5])))
