@@ -1,4 +1,4 @@
-"""Pixels and direction vectors to degrees of visual angle."""
+"""Screen pixels to degrees of visual angle."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -61,9 +61,3 @@ class Screen:
     def to_px(self, xy_deg: Floats) -> Floats:
         offset_mm = np.tan(np.radians(xy_deg)) * self.distance_mm
         return np.asarray((offset_mm / self.size_mm + 0.5) * self.size_px)
-
-
-def direction_to_deg(xyz: Floats) -> Floats:
-    """Azimuth and elevation (..., 2) of vectors (..., 3) with x right, y down and z forward."""
-    x, y, z = np.moveaxis(xyz, -1, 0)
-    return np.asarray(np.degrees(np.stack([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))], -1)))

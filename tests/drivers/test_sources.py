@@ -63,7 +63,7 @@ def test_any_address_is_understood_or_refused(text):
 @pytest.mark.parametrize(
     ("spec", "module", "remedy"),
     [
-        ("neon://127.0.0.1:9", "pupil_labs.realtime_api", "gazestate[neon]"),
+        ("neon://127.0.0.1:9", "pupil_labs.realtime_api", ".[neon]"),
         ("pupil-core://127.0.0.1:9", "zmq", "pyzmq"),
         ("lsl://", "pylsl", "PYLSL_LIB"),
         ("red250mobile://?library=nowhere.dll", "no_module", "iView X SDK"),

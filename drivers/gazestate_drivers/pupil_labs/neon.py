@@ -48,7 +48,7 @@ class NeonDriver(Driver):
 
     def connect(self) -> None:
         self.close()
-        remedy = 'Install it with `pip install "gazestate[neon]"`.'
+        remedy = 'In the checkout, run `pip install ".[neon]"`.'
         api = load_library("pupil_labs.realtime_api", remedy)
         phone = asyncio.run(self._ask_status(api))
         gaze, events = phone.direct_gaze_sensor().url, phone.direct_eye_events_sensor().url

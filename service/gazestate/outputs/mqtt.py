@@ -70,7 +70,7 @@ class MqttOutput:
         self._renew_s = 0.0
         self._complaint: str | None = None
 
-        paho = load_library("paho.mqtt.client", 'Install it with `pip install "gazestate[mqtt]"`.')
+        paho = load_library("paho.mqtt.client", 'In the checkout, run `pip install ".[mqtt]"`.')
         self._lapsing = paho.Properties(paho.PacketTypes.PUBLISH)
         self._lapsing.MessageExpiryInterval = ONLINE_FOR_S
         client = self._client = paho.Client(
