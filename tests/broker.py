@@ -45,8 +45,8 @@ class Mosquitto:
         wait_for(self._answers)
 
     def stop(self):
-        self.process.terminate()
-        self.process.wait()
+        # Mosquitto can miss a signal that comes just as it starts, so it is repeated.
+        wait_for(lambda: self.process.terminate() or self.process.poll() is not None)
 
     def _answers(self):
         assert self.process.poll() is None, "Mosquitto did not start"

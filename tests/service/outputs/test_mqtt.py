@@ -144,5 +144,5 @@ def test_bad_settings_are_refused_before_anything_is_sent(options, cause):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "paho.mqtt.client", None)
-    with pytest.raises(GazestateError, match=r"gazestate\[mqtt\]"):
+    with pytest.raises(GazestateError, match=r"\.\[mqtt\]"):
         open_outputs(Config(mqtt="mqtt://127.0.0.1"))
