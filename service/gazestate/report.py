@@ -13,9 +13,10 @@ from gazestate_drivers.inputs import Item, NewPerson
 from gazestate_drivers.recording import Recording
 from gazestate_drivers.samples import Block
 from gazestate_models import features
-from gazestate_models.engine import WINDOW_S, windows_at
+from gazestate_models.engine import WINDOW_S
 from gazestate_models.messages import Estimate, MarkerMessage, Message, StateMessage
 from gazestate_models.model_file import Model
+from gazestate_models.offline import windows_at
 
 # Past these, every other point is left out, so that neither memory nor the file keeps growing.
 MAX_SAMPLES = 100_000

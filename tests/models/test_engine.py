@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from gazestate_drivers.inputs import Marker, ModelSwap, NewPerson, Silence
 from gazestate_drivers.samples import Block
 from gazestate_models import features
-from gazestate_models.engine import windows_at
 from gazestate_models.model_file import load_model
+from gazestate_models.offline import windows_at
 from tests.models.helpers import Course, course, engine, person, phase, push_all
 
 

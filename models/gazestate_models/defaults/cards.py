@@ -31,7 +31,7 @@ LIMITS = {
         *_FOR_BOTH,
         "Trained on mental arithmetic, n-back while driving, and shopping in a VR headset.",
         "It cannot tell load from excitement, pain, near focus, a large change of gaze angle, or "
-        "an unreported change of light that moves the pupil by less than about 23%.",
+        "an unreported change of light that moves the pupil by less than about 22%.",
         "Scores compare a person with their own reference in this sitting, never with others.",
         "A load that is present from the start becomes the reference.",
     ],

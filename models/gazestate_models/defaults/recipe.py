@@ -12,7 +12,7 @@ from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.samples import Floats
 from gazestate_models.card import Feature, Signal
 from gazestate_models.defaults.corruption import corrupted
-from gazestate_models.engine import windows_at
+from gazestate_models.offline import windows_at
 from gazestate_models.training.corpus import Corpus, Sitting
 from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.examples import Examples, Inputs, Values

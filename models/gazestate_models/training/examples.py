@@ -11,7 +11,7 @@ from gazestate_drivers import readers
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_models import abstention, features
 from gazestate_models.card import Card, Images, Signal
-from gazestate_models.engine import windows_at
+from gazestate_models.offline import windows_at
 from gazestate_models.training.corpus import Corpus, Sitting
 from gazestate_models.training.metrics import Labels
 from gazestate_models.training.parallel import run_all

@@ -11,8 +11,8 @@ from gazestate_drivers.inputs import Item, Marker, NewPerson
 from gazestate_drivers.samples import Block, Floats
 from gazestate_models.card import Signal
 from gazestate_models.cleaning import in_range, middle
-from gazestate_models.engine import windows_at
 from gazestate_models.features.series import ROUNDING_S
+from gazestate_models.offline import windows_at
 from gazestate_models.training.errors import TrainingError
 from gazestate_models.window import Window
 

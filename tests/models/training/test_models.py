@@ -6,7 +6,8 @@ import pytest
 
 from gazestate_drivers.readers import read_recording
 from gazestate_models.card import Card, Feature
-from gazestate_models.engine import Engine, windows_at
+from gazestate_models.engine import Engine
+from gazestate_models.offline import windows_at
 from gazestate_models.settings import Settings
 from gazestate_models.training import evaluation, export, final, tabular
 from gazestate_models.training.classifiers import CLASSIFIERS
