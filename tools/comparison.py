@@ -11,8 +11,8 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
+from gazestate_models.sittings.labelling import Labelling
 from gazestate_models.training.data.corpus import Corpus, Selection
-from gazestate_models.training.data.labelling import Labelling
 from gazestate_models.training.evaluation import judging
 from gazestate_models.training.evaluation.figures import Score
 from gazestate_models.training.methods.method import Learner, Method

@@ -14,9 +14,9 @@ from gazestate_models.card import Result
 from gazestate_models.engine import Engine
 from gazestate_models.model_file import GRAPH, PRETRAINED, SUFFIX, Model, pack
 from gazestate_models.settings import Settings
+from gazestate_models.sittings.labelling import Labelling
 from gazestate_models.training import trainer
 from gazestate_models.training.data.corpus import Corpus, Selection
-from gazestate_models.training.data.labelling import Labelling
 from gazestate_models.training.methods.method import Method
 from tools.defaults.cards import CREDITS
 

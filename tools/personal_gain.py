@@ -12,13 +12,13 @@ import typer
 from numpy.typing import ArrayLike
 
 from gazestate.calibration import personal
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.inputs import Marker
 from gazestate_models.model_file import Model
+from gazestate_models.sittings.labelling import Labelling
+from gazestate_models.sittings.survey import Survey
 from gazestate_models.training import trainer
 from gazestate_models.training.data.corpus import Corpus, Selection
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.data.survey import Survey
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.evaluation.metrics import balanced_accuracy
 from gazestate_models.training.methods.logistic import Logistic
 from gazestate_models.training.methods.recipe import RECIPES
@@ -42,7 +42,7 @@ def measure(base: Model, path: Path) -> tuple[float, float, bool]:
     batch, _ = personal.collect(base.card, as_calibration(Survey.read(path)))
     early, late = batch[batch.task == batch.task[0]], batch[batch.task != batch.task[0]]
     if any(len(set(part.truth)) < 2 for part in (early, late)):
-        raise TrainingError("One half has usable windows of only one label.")
+        raise GazestateError("One half has usable windows of only one label.")
     prior = Logistic.of(base.card)
     return (
         balanced_accuracy(late.truth, prior.predict(late.values)),
@@ -65,7 +65,7 @@ def main(corpora: Path) -> None:
     for path in sorted((corpora / STUDY).glob("*.parquet")):
         try:
             rows.append(measure(base, path))
-        except TrainingError as error:
+        except GazestateError as error:
             print(f"{path.stem} is left out: {error}")
     pretrained, fitted, recommended = np.array(rows).T
     print(f"people       {len(rows)}")

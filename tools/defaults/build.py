@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gazestate_models.model_file import Model
+from gazestate_models.sittings.labelling import Labelling
 from gazestate_models.training import trainer
 from gazestate_models.training.data.corpus import Corpus, Selection
-from gazestate_models.training.data.labelling import Labelling
 from gazestate_models.training.evaluation.figures import Evaluation
 from gazestate_models.training.methods.recipe import RECIPES
 from tools.defaults import cards

@@ -6,11 +6,11 @@ from importlib.metadata import version
 
 import numpy as np
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_models.card import Result, TrainingData
 from gazestate_models.model_file import Model
 from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import Examples
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.evaluation import judging
 from gazestate_models.training.evaluation.figures import Comparison, Evaluation, Figure, Score
 from gazestate_models.training.evaluation.served import AS_SERVED, Serving
@@ -44,7 +44,7 @@ def train(
     model = train_model(method, examples, about, results, seed)
     for comparison in evaluation.comparisons:
         if (score := comparison.scores[0]).balanced_accuracy.value is None:
-            raise TrainingError(
+            raise GazestateError(
                 f"Tested on {comparison.description}, the model answered for "
                 f"{'one label only' if score.answered else 'no window'} "
                 f"({', '.join(score.abstentions)}), so nothing shows that it works. Record more, "
@@ -62,7 +62,7 @@ def train_model(
     if not can_learn(batch.truth, len(labels)):
         counts = np.bincount(batch.truth, minlength=len(labels))
         why = ", ".join(np.unique(reasons[reasons != ""]))
-        raise TrainingError(
+        raise GazestateError(
             f"Only {counts.min()} windows of {labels[counts.argmin()]!r} are usable"
             f"{f' (others: {why})' if why else ''}, and a model needs {MIN_WINDOWS_A_LABEL}. "
             "Record more, or shorten --window."

@@ -14,17 +14,17 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from gazestate.calibration.schemas import Comparison, Score
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.inputs import Item
 from gazestate_drivers.samples import Floats
 from gazestate_models.card import Card, Result, TrainingData
 from gazestate_models.engine.model_inputs import Inputs
 from gazestate_models.model_file import Model
+from gazestate_models.sittings.labelling import Labelling
+from gazestate_models.sittings.people import Attribution
+from gazestate_models.sittings.survey import Survey
 from gazestate_models.training.data.corpus import Corpus, Selection, Sitting
 from gazestate_models.training.data.examples import Batch, Examples, Labels
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.data.people import Attribution
-from gazestate_models.training.data.survey import Survey
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.evaluation.metrics import Bootstrap
 from gazestate_models.training.methods.export import export
 from gazestate_models.training.methods.logistic import Logistic, scaled
@@ -59,7 +59,7 @@ def collect(base: Card, survey: Survey) -> tuple[Batch, int]:
     selection = Selection(Labelling(base.state), base.window_s, STRIDE_S)
     sitting = Sitting.of(Attribution(Path(), "", "", "path"), survey, selection)
     if unknown := {trial.label for trial in sitting.trials} - {*base.labels}:
-        raise TrainingError(
+        raise GazestateError(
             f"A trial is marked {min(unknown)[:50]!r}. Mark {' and '.join(base.labels)} only."
         )
     if not sitting.ends:
@@ -117,9 +117,9 @@ def _trials_by_label(batch: Batch) -> list[Labels]:
     return [np.unique(batch.trial[batch.truth == label]) for label in (0, 1)]
 
 
-def _too_few(base: Card, label: int, count: int, reasons: list[str]) -> TrainingError:
+def _too_few(base: Card, label: int, count: int, reasons: list[str]) -> GazestateError:
     cause = f" (mostly {Counter(reasons).most_common(1)[0][0]})" if reasons else ""
-    return TrainingError(
+    return GazestateError(
         f"Only {count} {base.labels[label]} trials have {base.window_s:g} s of usable signal"
         f"{cause}, and {MIN_TRIALS} are needed. Check the tracker and the light, then repeat."
     )

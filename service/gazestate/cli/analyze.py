@@ -41,7 +41,7 @@ def analyze(
     """Give the messages that serving a file would send, as fast as possible."""
     use_one_blas_thread()
     from gazestate.offline.analysis import Analysis
-    from gazestate_models.training.data.labelling import Labelling
+    from gazestate_models.sittings.labelling import Labelling
 
     trials, people = None, given(context, labelled.People)
     if by_marker or start_marker or end_marker:

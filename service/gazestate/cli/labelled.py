@@ -12,9 +12,9 @@ from gazestate.cli.options import configure, given
 from gazestate_drivers.errors import GazestateError
 
 if TYPE_CHECKING:
+    from gazestate_models.sittings.labelling import Labelling
+    from gazestate_models.sittings.rest import Reference
     from gazestate_models.training.data.corpus import Corpus
-    from gazestate_models.training.data.labelling import Labelling
-    from gazestate_models.training.data.rest import Reference
     from gazestate_models.training.evaluation.served import Serving
     from gazestate_models.training.methods.method import Learner
 
@@ -57,8 +57,8 @@ class Trials:
     ] = None
 
     def labelling(self, name: str, column: str | None = None) -> "Labelling":
-        from gazestate_models.training.data.labelling import Labelling
-        from gazestate_models.training.data.trial_log import TrialLog
+        from gazestate_models.sittings.labelling import Labelling
+        from gazestate_models.sittings.trial_log import TrialLog
 
         if self.marker and (column or self.trials or self.start_marker):
             raise GazestateError(
@@ -91,7 +91,7 @@ class People:
     ] = None
 
     def rest(self) -> "Reference | None":
-        from gazestate_models.training.data.rest import Reference
+        from gazestate_models.sittings.rest import Reference
 
         return None if self.reference is None else Reference.parse(self.reference)
 

@@ -22,9 +22,9 @@ from gazestate_drivers.recording import Recording
 from gazestate_models.engine import Engine
 from gazestate_models.engine.offline import with_reference
 from gazestate_models.messages import Message
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.data.rest import Reference
-from gazestate_models.training.data.survey import Survey
+from gazestate_models.sittings.labelling import Labelling
+from gazestate_models.sittings.rest import Reference
+from gazestate_models.sittings.survey import Survey
 
 if TYPE_CHECKING:
     from gazestate.offline.report import Report
@@ -108,7 +108,7 @@ class Analysis:
     def _trial_rows(self) -> Rows:
         """As `study` measures them. A file without trials is passed over."""
         from gazestate.offline.study.person import by_person, measure_person
-        from gazestate_models.training.data.people import find_people
+        from gazestate_models.sittings.people import find_people
         from gazestate_models.training.parallel import run_each
 
         plan, count = self._plan, 0

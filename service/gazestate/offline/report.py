@@ -16,8 +16,8 @@ from gazestate_models import features
 from gazestate_models.engine import WINDOW_S, Engine
 from gazestate_models.engine.offline import windows_at
 from gazestate_models.messages import Estimate, MarkerMessage, Message, StateMessage
-from gazestate_models.training.data.labelling import from_column
-from gazestate_models.training.data.survey import Survey
+from gazestate_models.sittings.labelling import from_column
+from gazestate_models.sittings.survey import Survey
 
 # Past these, every other point is left out, so that neither memory nor the file keeps growing.
 MAX_SAMPLES = 100_000

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 
+from gazestate_models.sittings.people import describe
 from gazestate_models.training.data.examples import Examples
-from gazestate_models.training.data.people import describe
 from gazestate_models.training.evaluation.figures import (
     NO_ANSWER,
     Comparison,

@@ -10,8 +10,8 @@ from sklearn.metrics import roc_curve
 from gazestate.offline import results
 from gazestate.web import assets
 from gazestate_models.engine.model_inputs import Values
+from gazestate_models.sittings.people import describe
 from gazestate_models.training.data.examples import Examples
-from gazestate_models.training.data.people import describe
 from gazestate_models.training.evaluation.figures import Evaluation
 from gazestate_models.training.evaluation.judging import Outcome
 from gazestate_models.training.evaluation.metrics import CALIBRATION_BINS

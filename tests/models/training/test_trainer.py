@@ -2,10 +2,10 @@ import polars as pl
 import pytest
 
 from gazestate.offline import results
+from gazestate_drivers.errors import GazestateError
+from gazestate_models.sittings.labelling import Labelling
 from gazestate_models.training import trainer
 from gazestate_models.training.data.corpus import Corpus, Selection
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.evaluation import judging
 from gazestate_models.training.evaluation.served import Serving
 from gazestate_models.training.methods.method import Method
@@ -35,7 +35,7 @@ def test_the_card_has_each_studys_credit_and_figures(tmp_path):
 
 def test_a_model_that_answered_nothing_is_refused(tmp_path):
     sitting(0, trials=4, rate_hz=30).write_parquet(tmp_path / "p.parquet")
-    with pytest.raises(TrainingError, match=r"answered for no window \(too_few"):
+    with pytest.raises(GazestateError, match=r"answered for no window \(too_few"):
         trainer.train(LDA, corpus_of(tmp_path), ABOUT)
     assert "not measured" in trainer.train(LDA, corpus_of(tmp_path), ABOUT, ())[0].card.limits[-2]
 
@@ -43,7 +43,7 @@ def test_a_model_that_answered_nothing_is_refused(tmp_path):
 def test_ratings_are_refused_with_bins_that_work(tmp_path):
     rating = pl.col("trial") + 50 * (pl.col("fatigue") == "fatigued")
     sitting(0, rate_hz=30).with_columns(tlx=rating).write_parquet(tmp_path / "p.parquet")
-    with pytest.raises(TrainingError, match=r"8 numbers from 0 to 57.* --bins 51 .* --bins 6,53 "):
+    with pytest.raises(GazestateError, match=r"8 numbers from 0 to 57.* --bins 51 .* --bins 6,53 "):
         corpus_of(tmp_path, state="tlx")
     for bins, expected in (((51,), ["low", "high"] * 4), ((4, 55), ["low", "low", "high", "high"])):
         (found,) = corpus_of(tmp_path, state="tlx", bins=bins).sittings
@@ -68,5 +68,5 @@ def test_an_unusable_method_is_named_and_the_others_go_on(tmp_path):
     evaluation = judging.evaluate(corpus, [blind, LDA], serving=None).evaluation
     assert [score.method for score in evaluation.comparisons[0].scores] == ["marshall:lda"]
     assert results.warnings(evaluation)[0].startswith("pupil:lda was left out. It has nothing")
-    with pytest.raises(TrainingError, match="Cannot use pupil:lda"):
+    with pytest.raises(GazestateError, match="Cannot use pupil:lda"):
         judging.evaluate(corpus, [blind])

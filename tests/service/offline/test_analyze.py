@@ -10,8 +10,8 @@ import pytest
 from gazestate.config import Config
 from gazestate.offline.analysis import Analysis
 from gazestate_drivers.errors import GazestateError
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.data.rest import Reference
+from gazestate_models.sittings.labelling import Labelling
+from gazestate_models.sittings.rest import Reference
 from tests.daemon import COMMAND, environment, run_command
 from tests.service.helpers import analyzed, assert_short_error, states_of, write_model, write_table
 from tests.service.offline.study.made import recording

@@ -9,7 +9,7 @@ from gazestate_drivers.inputs import Marker
 from gazestate_models.engine import Engine
 from gazestate_models.model_file import default_models
 from gazestate_models.settings import Settings
-from gazestate_models.training.data.labelling import Labelling
+from gazestate_models.sittings.labelling import Labelling
 from tests.constructed import as_table, blink, during, viewing
 from tests.daemon import run_command
 

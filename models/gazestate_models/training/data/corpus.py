@@ -14,14 +14,13 @@ from gazestate_models.card import Signal
 from gazestate_models.engine.offline import with_reference
 from gazestate_models.features.series import nominal_rate_hz
 from gazestate_models.settings import MAX_WINDOW_S
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.data.people import Attribution, find_people
+from gazestate_models.sittings.labelling import Labelling
+from gazestate_models.sittings.people import Attribution, find_people
+from gazestate_models.sittings.rest import Reference
+from gazestate_models.sittings.survey import Survey
+from gazestate_models.sittings.trials import Trial, in_order
 from gazestate_models.training.data.ratings import binned, refuse_ratings
-from gazestate_models.training.data.rest import Reference
-from gazestate_models.training.data.survey import Survey
-from gazestate_models.training.data.trials import Trial, in_order
 from gazestate_models.training.data.windows import window_ends
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.parallel import run_all
 
 HELD_SAMPLES = 10_000_000  # 0.5 GiB, shared out among the recordings; longer ones are read again
@@ -43,9 +42,9 @@ class Selection:
 
     def __post_init__(self) -> None:
         if not 1 <= self.window_s <= MAX_WINDOW_S:
-            raise TrainingError(f"--window must be from 1 to the limit of {MAX_WINDOW_S} seconds.")
+            raise GazestateError(f"--window must be from 1 to the limit of {MAX_WINDOW_S} seconds.")
         if self.stride_s is not None and not 0.1 <= self.stride_s < float("inf"):
-            raise TrainingError("--stride must be at least 0.1 seconds.")
+            raise GazestateError("--stride must be at least 0.1 seconds.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +67,7 @@ class Sitting:
             if rest_s:
                 next(with_reference(survey.items, rest_s))  # which refuses a useless block
         except GazestateError as error:
-            raise TrainingError(f"{who.path}: {error}") from error
+            raise GazestateError(f"{who.path}: {error}") from error
         trials = binned(trials, selection.bins) if selection.bins else trials
         trials = [trial for trial in trials if trial.label in labels or not labels]
         stride_s = selection.stride_s or selection.window_s
@@ -137,7 +136,7 @@ def _labels(sittings: list[Sitting], selection: Selection) -> tuple[str, ...]:
     labelled = {trial.label for sitting in sittings for trial in sitting.trials}
     if not labelled:
         columns = ", ".join(dict.fromkeys(key for each in sittings for key in each.survey.columns))
-        raise TrainingError(
+        raise GazestateError(
             f"No {' or '.join(selection.labels) or 'label'} was found for {name!r}. Add a column "
             f"`{name}` or markers `{name}=LABEL`, or use --marker, --trials or --column"
             + (f" with one of {columns}." if columns else ".")
@@ -145,16 +144,16 @@ def _labels(sittings: list[Sitting], selection: Selection) -> tuple[str, ...]:
     if not selection.labels:
         refuse_ratings([trial for sitting in sittings for trial in sitting.trials], name)
     if absent := [label for label in selection.labels if label not in labelled]:
-        raise TrainingError(f"No trial is labelled {absent[0]!r}. Check --labels.")
+        raise GazestateError(f"No trial is labelled {absent[0]!r}. Check --labels.")
     ordered = in_order(labelled, selection.labels)
     windowed = {sitting.trials[index].label for sitting in sittings for _, index in sitting.ends}
     for label in sorted(labelled - windowed):
-        raise TrainingError(
+        raise GazestateError(
             f"No trial labelled {label!r} has {selection.window_s:g} s of samples without a gap. "
             "Choose a shorter --window, or leave it out with --labels."
         )
     if len(labelled) < 2:
-        raise TrainingError(
+        raise GazestateError(
             f"Every trial is labelled {labelled.pop()!r}. A model needs two labels."
         )
     return ordered

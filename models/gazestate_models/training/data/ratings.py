@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gazestate_models.training.data.trials import Trial
-from gazestate_models.training.errors import TrainingError
+from gazestate_drivers.errors import GazestateError
+from gazestate_models.sittings.trials import Trial
 
 MAX_NUMBERED_LABELS = 5  # up to here, numbers may name levels, as 0, 1 and 2 do in n-back
 
@@ -28,7 +28,7 @@ def refuse_ratings(trials: Sequence[Trial], name: str) -> None:
         lower, middle, upper = np.quantile(ratings, (1 / 3, 1 / 2, 2 / 3), method="higher").clip(
             values[1]
         )
-        raise TrainingError(
+        raise GazestateError(
             f"`{name}` holds ratings: {len(values)} numbers from {values[0]:g} to {values[-1]:g}. "
             f"A model needs a few labels, so bin them: --bins {middle:g} makes `low` of what is "
             f"below and `high` of the rest, and --bins {lower:g},{upper:g} leaves out the middle."

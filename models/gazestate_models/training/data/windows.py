@@ -7,7 +7,7 @@ import numpy as np
 from gazestate_drivers.samples import Floats
 from gazestate_models.features.cleaning import middle
 from gazestate_models.features.series import ROUNDING_S
-from gazestate_models.training.data.trials import Trial
+from gazestate_models.sittings.trials import Trial
 
 GAP_S = 1.0  # longer than the rows that some trackers leave out for a blink
 

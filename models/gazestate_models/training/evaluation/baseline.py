@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import EYES, Block
 from gazestate_models.training.data.corpus import Corpus, Sitting
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.evaluation.course import Course
 
 STEP_S = 0.5
@@ -31,7 +31,7 @@ class Baseline:
 
     def check(self, corpus: Corpus) -> None:
         if len(corpus.labels) != 2 or "pupil" not in corpus.signals:
-            raise TrainingError("It needs the pupil, and two labels.")
+            raise GazestateError("It needs the pupil, and two labels.")
 
     def course(self, sitting: Sitting, labels: tuple[str, ...]) -> Course:
         survey = sitting.survey

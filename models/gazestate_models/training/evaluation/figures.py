@@ -6,7 +6,7 @@ from typing import Final, Literal, Self
 from pydantic import BaseModel
 
 from gazestate_models.settings import Settings
-from gazestate_models.training.data.people import Attribution
+from gazestate_models.sittings.people import Attribution
 
 FORMAT_VERSION: Final = 2  # version 1 lacks the fields that have a default
 NO_ANSWER = "no answer"

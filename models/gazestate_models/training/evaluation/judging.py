@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import Mask
 from gazestate_models.model_file import Model
 from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import Examples
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.evaluation import metrics
 from gazestate_models.training.evaluation.baseline import Baseline
 from gazestate_models.training.evaluation.figures import Comparison, Evaluation, Figure, Score
@@ -84,7 +84,7 @@ def evaluate(
 def default_method(state: str) -> Recipe:
     """How the state's default model is made, to be refitted in every fold."""
     if state not in RECIPES:
-        raise TrainingError(
+        raise GazestateError(
             f"Only {', '.join(RECIPES)} have a default method. Try --method state:logistic."
         )
     return RECIPES[state]
@@ -119,7 +119,7 @@ def compare(
     chosen = PROTOCOLS[protocol]
     folds = chosen.folds(examples, seed)[:most_folds]
     if not folds:
-        raise TrainingError(f"There are too few windows to test on {chosen.description}.")
+        raise GazestateError(f"There are too few windows to test on {chosen.description}.")
     serving = None if chosen.optimistic else serving  # whose folds cut trials into shreds
     predict = partial(
         predict_folds, examples=examples, folds=folds, seed=seed, jobs=jobs, to_serve=bool(serving)
@@ -168,10 +168,12 @@ def _tried(
     for candidate in candidates:
         try:
             passed.append((candidate, step(candidate)))
-        except TrainingError as error:
+        except GazestateError as error:
             unusable[name_of(candidate)] = str(error)
     if not passed:
-        raise TrainingError(" ".join(f"Cannot use {name}. {why}" for name, why in unusable.items()))
+        raise GazestateError(
+            " ".join(f"Cannot use {name}. {why}" for name, why in unusable.items())
+        )
     return passed
 
 

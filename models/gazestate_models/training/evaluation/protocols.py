@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_models.features.series import Indices
 from gazestate_models.training.data.examples import Examples, Texts
-from gazestate_models.training.errors import TrainingError
 
 FOLDS = 5
 SHUFFLED_FOLDS = SHUFFLED_REPEATS = 10
@@ -57,7 +57,7 @@ def _dealt_by_label(
 
 def _several(groups: NDArray[Any], what: str, remedy: str) -> NDArray[Any]:
     if len(np.unique(groups)) < 2:
-        raise TrainingError(f"Testing across {what} needs at least two. {remedy}")
+        raise GazestateError(f"Testing across {what} needs at least two. {remedy}")
     return groups
 
 
@@ -115,7 +115,7 @@ PROTOCOLS = {
 def check_names(names: list[str]) -> None:
     for name in names:
         if name not in PROTOCOLS:
-            raise TrainingError(f"{name!r} is no protocol. Choose from {', '.join(PROTOCOLS)}.")
+            raise GazestateError(f"{name!r} is no protocol. Choose from {', '.join(PROTOCOLS)}.")
 
 
 def usual_protocol(examples: Examples) -> str:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import Floats, Mask
 from gazestate_models.engine.model_inputs import Inputs, Values
 from gazestate_models.features.series import Indices
 from gazestate_models.model_file import Model
 from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import Batch, Examples, Labels, Texts
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.evaluation.baseline import Baseline
 from gazestate_models.training.evaluation.protocols import Fold
 from gazestate_models.training.methods.export import card_fields, export
@@ -57,7 +57,7 @@ def inputs_of(candidate: Candidate, corpus: Corpus) -> list[Inputs]:
     if not isinstance(candidate, Model):
         return [candidate.inputs(corpus)]
     if set(candidate.card.labels) != set(corpus.labels):
-        raise TrainingError(
+        raise GazestateError(
             f"It tells {', '.join(candidate.card.labels)} apart, but the labels are "
             f"{', '.join(corpus.labels)}. Check --state and --labels."
         )

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import Floats
 from gazestate_models.card import Card, Feature
 from gazestate_models.model_file import Model, pack
 from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import Batch
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.methods.logistic import Logistic
 from gazestate_models.training.methods.method import UNIT_BOUND, Fitted, needs_of
 from gazestate_models.training.methods.recipe import RECIPES
@@ -57,7 +57,7 @@ def checked_model(card: Card, graph: bytes, inputs: ArrayLike, expected: Floats)
     served = model.predict(inputs if card.images else model.scaled(inputs))
     error = np.abs(served - expected).max()
     if not error <= TOLERANCE:
-        raise TrainingError(
+        raise GazestateError(
             f"The exported model differs from the trained one by {error:.2g}, so it was not "
             "saved. Try another classifier, and report this as a bug."
         )

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import Floats
 from gazestate_models.card import Card, Feature
 from gazestate_models.engine.model_inputs import Values
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.methods.graph import Graph
 
 
@@ -24,7 +24,7 @@ class Logistic:
     @classmethod
     def of(cls, card: Card) -> Self:
         if not {"weights", "bias"} <= card.method.keys():
-            raise TrainingError(f"The model {card.name} is not logistic. Use `train`.")
+            raise GazestateError(f"The model {card.name} is not logistic. Use `train`.")
         return cls(card.features, np.array(card.method["weights"]), card.method["bias"])
 
     def log_odds(self, values: Values) -> Floats:

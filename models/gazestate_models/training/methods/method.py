@@ -7,6 +7,7 @@ from typing import Literal, Protocol, Self, cast
 
 import numpy as np
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import Floats
 from gazestate_models import features
 from gazestate_models.card import Images, Signal
@@ -14,7 +15,6 @@ from gazestate_models.engine.model_inputs import Inputs, Values
 from gazestate_models.features.summary import IN_PUPIL_UNIT
 from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import Batch
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.methods.classifiers import CLASSIFIERS
 from gazestate_models.training.methods.tabular import fit_tabular
 
@@ -58,7 +58,7 @@ class Method:
     def parse(cls, name: str, image_size: int = 48, epochs: float = 10) -> Self:
         parts = SYNTAX.fullmatch(name)
         if parts is None:
-            raise TrainingError(
+            raise GazestateError(
                 f"{name!r} is no method. Write FEATURES:CLASSIFIER, as in marshall:mlp5, "
                 "its:simplenet or summary:forest:anova-20."
             )
@@ -67,12 +67,12 @@ class Method:
         if source in IMAGE_KINDS:
             _check_network(source, classifier, ranking)
         elif not set(sources) <= set(features.SETS):
-            raise TrainingError(
+            raise GazestateError(
                 f"{source!r} names no features. Choose from {', '.join(features.SETS)} "
                 f"(joined by +), or one of {', '.join(IMAGE_KINDS)}."
             )
         elif classifier not in CLASSIFIERS:
-            raise TrainingError(
+            raise GazestateError(
                 f"{classifier!r} does not classify features. Use {', '.join(CLASSIFIERS)}."
             )
         rankings = RANKINGS.get(ranking, ())
@@ -89,7 +89,9 @@ class Method:
         signals, units = corpus.signals, corpus.pupil_units
         window_s = corpus.selection.window_s
         if self.is_network and importlib.util.find_spec("torch") is None:
-            raise TrainingError('A network needs torch. In the checkout, run: pip install ".[cnn]"')
+            raise GazestateError(
+                'A network needs torch. In the checkout, run: pip install ".[cnn]"'
+            )
         if self.is_network and "gaze" in signals:
             kind = cast(Literal["its", "heatmap"], self.sources[0])
             images = Images(kind=kind, size=self.image_size, rate_hz=corpus.rate_hz)
@@ -104,7 +106,7 @@ class Method:
             and (name not in UNIT_BOUND or len(units) == 1)
         )
         if not names:
-            raise TrainingError(
+            raise GazestateError(
                 "It has nothing to work on: the recordings share "
                 f"{', '.join(sorted(signals)) or 'no signal'}. Choose other features."
             )
@@ -139,7 +141,7 @@ def _check_memory(images: Images, windows: int) -> None:
     channels = len(features.IMAGE_NAMES) if images.kind == "its" else 1
     size_gib = windows * channels * images.size**2 * 4 / 2**30
     if size_gib > MAX_IMAGES_GIB:
-        raise TrainingError(
+        raise GazestateError(
             f"The images of {windows} windows take {size_gib:.1f} GiB, over the limit of "
             f"{MAX_IMAGES_GIB}. Choose a longer --stride or a smaller --image-size."
         )
@@ -147,4 +149,4 @@ def _check_memory(images: Images, windows: int) -> None:
 
 def _check_network(source: str, classifier: str, ranking: str | None) -> None:
     if classifier not in NETWORKS or ranking:
-        raise TrainingError(f"Images take a network: {source}:simplenet or {source}:alexnet.")
+        raise GazestateError(f"Images take a network: {source}:simplenet or {source}:alexnet.")

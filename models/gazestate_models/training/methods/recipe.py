@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import Floats
 from gazestate_models.card import ATTENTION_BANDS, LOAD_BANDS, Bands, Feature, Signal
 from gazestate_models.engine.model_inputs import Inputs
 from gazestate_models.engine.offline import windows_at
 from gazestate_models.training.data.corpus import Corpus, Sitting
 from gazestate_models.training.data.examples import Batch, Examples, Labels
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.methods.corruption import corrupted
 from gazestate_models.training.methods.logistic import Logistic, scaled
 from gazestate_models.training.parallel import run_all
@@ -46,7 +46,9 @@ class Recipe:
 
     def inputs(self, corpus: Corpus) -> Inputs:
         if corpus.labels != self.labels:
-            raise TrainingError(f"The default method needs the labels {' and '.join(self.labels)}.")
+            raise GazestateError(
+                f"The default method needs the labels {' and '.join(self.labels)}."
+            )
         return Inputs(corpus.selection.window_s, (self.signal,), tuple(self.terms))
 
     def add_copies(self, examples: Examples, seed: int, jobs: int) -> None:

@@ -11,11 +11,11 @@ from sklearn.feature_selection import f_classif, mutual_info_classif
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import Floats
 from gazestate_models.card import Feature
 from gazestate_models.engine.model_inputs import Values
 from gazestate_models.training.data.examples import Labels
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.methods.classifiers import CLASSIFIERS
 from gazestate_models.training.methods.graph import Graph
 
@@ -37,7 +37,7 @@ class Scaling:
         ranges = (known.max(0) - known.min(0)).filled(0)
         columns = np.flatnonzero(ranges > 1e-9)
         if not len(columns):
-            raise TrainingError("No feature varies between the windows. Try another feature set.")
+            raise GazestateError("No feature varies between the windows. Try another feature set.")
         scales = known.std(0).filled(0) if span is None else ranges / span
         return cls(columns, known.mean(0).filled(0)[columns], scales[columns])
 
@@ -65,7 +65,7 @@ class Tabular:
             try:
                 estimator = CLASSIFIERS[classifier].fit(scaling.apply(values), y, seed)
             except ValueError as error:
-                raise TrainingError(f"{classifier} cannot learn these windows: {error}") from error
+                raise GazestateError(f"{classifier} cannot learn these windows: {error}") from error
         counts = np.bincount(y)
         balanced = getattr(estimator, "class_weight", None) == "balanced"
         return cls(classifier, scaling, estimator, np.ones(len(counts)) if balanced else 1 / counts)

@@ -17,7 +17,7 @@ from gazestate.offline.study.plan import Plan
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.readers.text.cell_values import key_of
 from gazestate_drivers.samples import Floats
-from gazestate_models.training.data.trials import in_order
+from gazestate_models.sittings.trials import in_order
 
 MAX_CONDITIONS = 8  # 28 pairs
 CURVE_SHARE = 0.9  # a curve ends where fewer of its trials still run

@@ -21,7 +21,7 @@ from gazestate_models.features.detector import Event
 from gazestate_models.features.series import ROUNDING_S
 from gazestate_models.features.window import Window
 from gazestate_models.model_file import Model
-from gazestate_models.training.data.trials import Trial
+from gazestate_models.sittings.trials import Trial
 
 Row = dict[str, Any]
 

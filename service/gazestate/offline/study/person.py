@@ -19,8 +19,8 @@ from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.readers import plain_path
 from gazestate_drivers.samples import Floats
 from gazestate_models.features.series import nominal_rate_hz
-from gazestate_models.training.data.people import Attribution
-from gazestate_models.training.data.survey import Survey
+from gazestate_models.sittings.people import Attribution
+from gazestate_models.sittings.survey import Survey
 
 HELD_SAMPLES = 500_000  # 27 MiB; a person with more is read a second time
 SPOOL_BYTES = 2**24  # in memory; more goes to a nameless file, which no crash can leave behind

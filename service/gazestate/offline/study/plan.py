@@ -15,8 +15,8 @@ from gazestate_drivers.errors import GazestateError
 if TYPE_CHECKING:
     from gazestate.config import Config
     from gazestate_models.model_file import Model
-    from gazestate_models.training.data.labelling import Labelling
-    from gazestate_models.training.data.rest import Reference
+    from gazestate_models.sittings.labelling import Labelling
+    from gazestate_models.sittings.rest import Reference
 
 FORMAT_VERSION = 1  # of settings.json, and of the tables beside it
 USUAL_BASELINE_S = (-1.0, 0.0)

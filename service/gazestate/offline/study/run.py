@@ -24,7 +24,7 @@ from gazestate.offline.study.plan import Plan
 from gazestate.web.assets import render
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.results import result_kind
-from gazestate_models.training.data.people import describe, find_people
+from gazestate_models.sittings.people import describe, find_people
 from gazestate_models.training.parallel import run_each
 
 PAIRED = ("measure", "a", "b", "n", "difference", "ci_low", "ci_high")

@@ -17,9 +17,9 @@ from gazestate_drivers.gaze_scale import GazeScale
 from gazestate_drivers.samples import Block, PupilUnit
 from gazestate_models.features.cleaning import in_range
 from gazestate_models.features.window import Window
-from gazestate_models.training.data.rest import Reference
-from gazestate_models.training.data.survey import Survey
-from gazestate_models.training.data.trials import Trial
+from gazestate_models.sittings.rest import Reference
+from gazestate_models.sittings.survey import Survey
+from gazestate_models.sittings.trials import Trial
 
 BETWEEN_FILES_S = 180.0  # longer than any state looks back
 LOOK_BACK_S = 150.0  # enough for the longest baseline

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from gazestate_drivers.errors import GazestateError
+from gazestate_models.sittings.labelling import Labelling
 from gazestate_models.training import trainer
 from gazestate_models.training.data.corpus import Corpus, Selection
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.evaluation import judging
 from gazestate_models.training.evaluation.protocols import PROTOCOLS, usual_protocol
 from gazestate_models.training.methods.method import Method
@@ -141,7 +141,7 @@ def test_the_default_method_is_refitted_in_each_fold(tmp_path):
     corpus = Corpus.find([tmp_path], Selection(Labelling("attention"), 6))
     examples = judging.prepare(corpus, [default, default])
     assert score(examples, "people", default).balanced_accuracy.value > 0.9
-    with pytest.raises(TrainingError, match="Only workload"):
+    with pytest.raises(GazestateError, match="Only workload"):
         judging.default_method("fatigue")
 
 
@@ -149,5 +149,5 @@ def test_a_pattern_joins_the_files_of_one_person(tmp_path):
     for name in ("s1_morning", "s1_evening"):
         sitting(0).write_parquet(tmp_path / f"{name}.parquet")
     examples = examples_of([tmp_path], person_pattern=r"(s\d+)_[a-z]+\.")
-    with pytest.raises(TrainingError, match="across people needs at least two"):
+    with pytest.raises(GazestateError, match="across people needs at least two"):
         PROTOCOLS["people"].folds(examples, 0)

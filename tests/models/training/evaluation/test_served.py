@@ -6,9 +6,9 @@ import pytest
 from gazestate_models.engine import Engine
 from gazestate_models.model_file import load_model
 from gazestate_models.settings import Settings
+from gazestate_models.sittings.labelling import Labelling
+from gazestate_models.sittings.rest import Reference
 from gazestate_models.training.data.corpus import Corpus, Selection
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.data.rest import Reference
 from gazestate_models.training.evaluation import judging
 from gazestate_models.training.evaluation.baseline import Baseline
 from gazestate_models.training.evaluation.figures import NO_ANSWER, Evaluation

@@ -4,16 +4,16 @@ import numpy as np
 import polars as pl
 import pytest
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.readers import read_recording
 from gazestate_models.card import Card, Feature
 from gazestate_models.engine import Engine
 from gazestate_models.engine.model_inputs import Inputs
 from gazestate_models.engine.offline import windows_at
 from gazestate_models.settings import Settings
+from gazestate_models.sittings.labelling import Labelling
 from gazestate_models.training import trainer
 from gazestate_models.training.data.corpus import Corpus, Selection
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.errors import TrainingError
 from gazestate_models.training.evaluation import judging
 from gazestate_models.training.methods import export, tabular
 from gazestate_models.training.methods.classifiers import CLASSIFIERS
@@ -152,7 +152,7 @@ def test_an_export_that_differs_is_refused():
     )
     values = np.arange(8.0)[:, None]
     fitted = tabular.fit_tabular("logistic", (), None, values, np.arange(8) // 4, 0)
-    with pytest.raises(TrainingError, match="differs"):  # the card lacks the scaling
+    with pytest.raises(GazestateError, match="differs"):  # the card lacks the scaling
         export.checked_model(card, fitted.graph(), values, fitted.predict(values))
 
 
@@ -194,7 +194,7 @@ def test_too_many_images_are_refused_before_they_are_made(tmp_path):
     needs.module("torch")
     sitting(0, trials=2, trial_s=300, rate_hz=30).write_parquet(tmp_path / "p.parquet")
     corpus = Corpus.find([tmp_path], Selection(Labelling("fatigue"), 3, stride_s=0.1))
-    with pytest.raises(TrainingError, match="over the limit of 4"):
+    with pytest.raises(GazestateError, match="over the limit of 4"):
         judging.prepare(corpus, [Method.parse("its:simplenet", image_size=128)])
 
 
@@ -222,5 +222,5 @@ def test_pupil_sizes_are_never_compared_across_units(tmp_path):
     ],
 )
 def test_a_wrong_method_is_explained(name, cause):
-    with pytest.raises(TrainingError, match=cause):
+    with pytest.raises(GazestateError, match=cause):
         Method.parse(name)

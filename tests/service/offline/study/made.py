@@ -6,7 +6,7 @@ import polars as pl
 from gazestate.config import Config
 from gazestate.offline.study.person import measure_person
 from gazestate.offline.study.plan import Plan
-from gazestate_models.training.data.labelling import Labelling
+from gazestate_models.sittings.labelling import Labelling
 from tests.constructed import as_table, blink, during, viewing
 
 LOADS = ("easy", "hard", "hard", "easy")

@@ -6,7 +6,7 @@ from gazestate.offline.study import course, measures, person, sitting
 from gazestate.offline.study.plan import Measuring, Rules
 from gazestate.offline.study.scores import tiles
 from gazestate_drivers.errors import GazestateError
-from gazestate_models.training.data.rest import Reference
+from gazestate_models.sittings.rest import Reference
 from tests.constructed import as_table, blink, still_eyes
 from tests.service.offline.study.made import (
     FIRST_S,

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from gazestate.offline.study.findings import Findings
 from gazestate.offline.study.person import measure_person
 from gazestate.offline.study.plan import Measuring
-from gazestate_models.training.data.labelling import Labelling
+from gazestate_models.sittings.labelling import Labelling
 from tests.needs import module
 from tests.service.offline.study.made import plan
 

@@ -13,8 +13,8 @@ from gazestate.offline.study.plan import Comparing, Rules
 from gazestate.offline.study.run import FILES, run_study
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.results import result_kind
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.data.trial_log import TrialLog
+from gazestate_models.sittings.labelling import Labelling
+from gazestate_models.sittings.trial_log import TrialLog
 from tests.daemon import COMMAND, environment, run_command, wait_for
 from tests.service.helpers import assert_short_error
 from tests.service.offline.study.made import (

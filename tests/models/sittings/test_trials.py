@@ -1,6 +1,6 @@
 import pytest
 
-from gazestate_models.training.data.trials import in_order
+from gazestate_models.sittings.trials import in_order
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from gazestate_drivers import readers
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import NOTE_PREFIX, Item, Marker, NewPerson
 from gazestate_drivers.readers import gazestate_xdf
@@ -21,7 +22,6 @@ from gazestate_drivers.samples import Block, Floats
 from gazestate_models.card import Signal
 from gazestate_models.features.cleaning import in_range, middle
 from gazestate_models.features.window import Window
-from gazestate_models.training.errors import TrainingError
 
 HELD_SAMPLES = 2_000_000  # 107 MiB; a longer recording is read again instead
 MAX_RUNS = 20_000  # a column that changes more often is a signal, and no label
@@ -60,8 +60,8 @@ class Survey:
             items = as_items(_noting(readers.read_rows(path, screen, recording.dropped), columns))
         try:
             survey = cls.of(items, held_samples)
-        except TrainingError as error:
-            raise TrainingError(f"{path}: {error}") from error
+        except GazestateError as error:
+            raise GazestateError(f"{path}: {error}") from error
         survey.columns = {key: each for key, each in columns.items() if len(each.rows) <= MAX_RUNS}
         survey.file, survey.recording = (path, screen), recording
         return survey
@@ -87,7 +87,7 @@ class Survey:
             if samples <= held_samples:
                 held.append(item)
         if samples < 2:
-            raise TrainingError("it has fewer than two samples. Leave it out.")
+            raise GazestateError("it has fewer than two samples. Leave it out.")
         markers.sort(key=lambda marker: marker.t)
         return cls(
             origins[0],

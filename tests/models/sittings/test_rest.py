@@ -4,9 +4,9 @@ import pytest
 from gazestate_drivers.errors import GazestateError
 from gazestate_models.engine import Engine
 from gazestate_models.model_file import load_model
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.data.rest import Reference
-from gazestate_models.training.data.survey import Survey
+from gazestate_models.sittings.labelling import Labelling
+from gazestate_models.sittings.rest import Reference
+from gazestate_models.sittings.survey import Survey
 from tests.constructed import as_table, viewing
 
 

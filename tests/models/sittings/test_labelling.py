@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.inputs import Marker
 from gazestate_models.engine.offline import windows_at
+from gazestate_models.sittings.labelling import Labelling
+from gazestate_models.sittings.survey import Survey
+from gazestate_models.sittings.trial_log import TrialLog
 from gazestate_models.training.data.corpus import Corpus, Selection
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.data.survey import Survey
-from gazestate_models.training.data.trial_log import TrialLog
 from gazestate_models.training.data.windows import window_ends
 from tests.constructed import as_table, sitting, still_eyes, write_study
 

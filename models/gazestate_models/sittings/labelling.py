@@ -8,11 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.readers.text.cell_values import key_of
-from gazestate_models.training.data.survey import Survey
-from gazestate_models.training.data.trial_log import TrialLog
-from gazestate_models.training.data.trials import NAME_COLUMNS, Trial, from_markers, pairs
-from gazestate_models.training.errors import TrainingError
+from gazestate_models.sittings.survey import Survey
+from gazestate_models.sittings.trial_log import TrialLog
+from gazestate_models.sittings.trials import NAME_COLUMNS, Trial, from_markers, pairs
 
 NEW_TRIAL_AFTER_S = 30.0  # a shorter gap under one label is a dropout within the trial
 
@@ -70,7 +70,7 @@ class Labelling:
     def _label_by_glob(self, text: str) -> str | None:
         matched = {label for glob, label in self.markers.items() if fnmatchcase(text, glob)}
         if len(matched) > 1:
-            raise TrainingError(
+            raise GazestateError(
                 f"the marker {text!r} matches both {' and '.join(sorted(matched))}. "
                 "Make the --marker patterns narrower."
             )

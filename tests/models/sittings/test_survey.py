@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gazestate_drivers.samples import Block
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.data.survey import Survey
+from gazestate_models.sittings.labelling import Labelling
+from gazestate_models.sittings.survey import Survey
 from tests.constructed import as_table, sitting, still_eyes
 
 

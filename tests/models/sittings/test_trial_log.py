@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 from gazestate_drivers.errors import GazestateError
-from gazestate_models.training.data.labelling import Labelling
-from gazestate_models.training.data.people import find_people
-from gazestate_models.training.data.survey import Survey
-from gazestate_models.training.data.trial_log import TrialLog
+from gazestate_models.sittings.labelling import Labelling
+from gazestate_models.sittings.people import find_people
+from gazestate_models.sittings.survey import Survey
+from gazestate_models.sittings.trial_log import TrialLog
 from tests.constructed import as_table, still_eyes
 from tests.drivers.readers.test_bids import dataset
 

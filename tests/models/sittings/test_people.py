@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from gazestate_drivers.errors import GazestateError
-from gazestate_models.training.data.people import describe, find_people
+from gazestate_models.sittings.people import describe, find_people
 from tests.constructed import as_table, still_eyes
 from tests.service.live.test_recorder import record
 

@@ -12,7 +12,6 @@ from gazestate_drivers import readers
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.readers.contents import stem_of
-from gazestate_models.training.errors import TrainingError
 
 PREFIX = r"(?:participant|subject|subj|sub|vp|pp|p)[-_ ]?"
 CODE = re.compile(rf"{PREFIX}\d+(?=$|[-_ .#])", re.IGNORECASE)  # as in p01_easy.csv or P3/gaze.csv
@@ -92,7 +91,7 @@ def _studies(
         plain = readers.plain_path(given).absolute()
         folder = plain.parent if found == [given] else plain
         if not found:
-            raise TrainingError(f"{given} holds no recordings. Give files or folders of them.")
+            raise GazestateError(f"{given} holds no recordings. Give files or folders of them.")
         for path in found:
             if path.resolve() not in skip:
                 skip.add(path.resolve())
@@ -131,9 +130,9 @@ def _matched(pattern: str, path: Path) -> str:
     try:
         found = re.search(pattern, _file(path).as_posix())
     except re.error as error:
-        raise TrainingError(f"--person is no regular expression: {error}.") from error
+        raise GazestateError(f"--person is no regular expression: {error}.") from error
     if found is None:
-        raise TrainingError(f"--person matches nothing in {path}. Change the pattern.")
+        raise GazestateError(f"--person matches nothing in {path}. Change the pattern.")
     return found[found.lastindex or 0]
 
 
@@ -156,7 +155,7 @@ def _from_paths(paths: list[Path], guess: bool) -> list[str]:
     if guess:
         return [path.as_posix() for path in paths]
     first, second, *_ = (p for p, s in zip(paths, stems, strict=True) if stems.count(s) > 1)
-    raise TrainingError(
+    raise GazestateError(
         f"Paths such as {first} and {second} leave open who is who. Say it with --person: "
         '"([^/]+)/[^/]+$" takes the folder, and "([^/]+)[.][^.]+$" the file\'s name.'
     )

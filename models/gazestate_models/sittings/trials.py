@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.readers.text.cell_values import key_of
-from gazestate_models.training.errors import TrainingError
 
 PAIR = re.compile(r"([^\s=;]+)=([^\s;]*)")
 NAME_COLUMNS = ("trial", "trial_id", "trial_name", "trial_number", "trial_nr", "trial_index")
@@ -43,7 +43,7 @@ def in_order(labels: Collection[str], asked: Sequence[str] = ()) -> tuple[str, .
     spellings: dict[str, str] = {}
     for label in sorted(labels):
         if (other := spellings.setdefault(label.casefold(), label)) != label:
-            raise TrainingError(
+            raise GazestateError(
                 f"The labels {other!r} and {label!r} differ only in letter case. Spell them alike."
             )
     if asked:

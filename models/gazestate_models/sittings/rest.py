@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Self
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.inputs import Item
 from gazestate_drivers.readers.text.cell_values import key_of
 from gazestate_models.engine.offline import with_reference
-from gazestate_models.training.data.labelling import from_column
-from gazestate_models.training.data.survey import Survey
-from gazestate_models.training.data.trials import Trial, from_markers
-from gazestate_models.training.errors import TrainingError
+from gazestate_models.sittings.labelling import from_column
+from gazestate_models.sittings.survey import Survey
+from gazestate_models.sittings.trials import Trial, from_markers
 
 WHOLE_SITTING = "sitting"
 SPAN = re.compile(r"(\d+(?:\.\d+)?)\s*s?\s*(?:-|:|\.\.)\s*(\d+(?:\.\d+)?)\s*s?")
@@ -28,7 +28,7 @@ class Reference:
     def parse(cls, text: str) -> Self:
         span = SPAN.fullmatch(text := text.strip())
         if not text or (span and float(span[1]) >= float(span[2])):
-            raise TrainingError(
+            raise GazestateError(
                 f"--reference {text!r} names no rest block. Give a label, a marker, or its start "
                 "and end in seconds, as in 30-90."
             )
@@ -42,7 +42,7 @@ class Reference:
             return float(span[1]), float(span[2])
         for block in self._blocks(survey, trials):
             return block.start_s, block.end_s
-        raise TrainingError(
+        raise GazestateError(
             f"no label, column or marker says {self.text!r}, so it has no such rest block. "
             "Check --reference."
         )

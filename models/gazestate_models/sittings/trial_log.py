@@ -8,15 +8,15 @@ from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 from typing import Literal, Self
 
+from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.readers import plain_path
 from gazestate_drivers.readers.contents import Request, stem_of
 from gazestate_drivers.readers.table import PERSON
 from gazestate_drivers.readers.text.cell_values import Piece
 from gazestate_drivers.readers.text.named_columns import Sheet, first_lines
-from gazestate_models.training.data.people import Attribution, plain_name
-from gazestate_models.training.data.survey import Survey
-from gazestate_models.training.data.trials import NAME_COLUMNS, Trial
-from gazestate_models.training.errors import TrainingError
+from gazestate_models.sittings.people import Attribution, plain_name
+from gazestate_models.sittings.survey import Survey
+from gazestate_models.sittings.trials import NAME_COLUMNS, Trial
 
 Clock = Literal["first-sample", "recording"]
 
@@ -94,7 +94,7 @@ class TrialLog:
             fitting = [each for each in recordings if _owns(owner, each.path, each.person)]
             name = " ".join(filter(None, owner))
             if len(fitting) > 1 and self.is_timed:
-                raise TrainingError(
+                raise GazestateError(
                     f"{self.path}: the rows for {name or 'no named file'} fit several recordings, "
                     f"such as {fitting[0].path} and {fitting[1].path}. Name each one, with its "
                     "folder if need be, in a column `file`."
@@ -102,7 +102,7 @@ class TrialLog:
             if not fitting:
                 strangers.append(name)
         if recordings and strangers and len(strangers) == len(owners):
-            raise TrainingError(
+            raise GazestateError(
                 f"{self.path}: no row fits a recording. One is for {strangers[0]}, and a recording "
                 f"is {recordings[0].path.name} of {recordings[0].person}. In a column `file` or "
                 "`participant`, name them alike."
@@ -116,7 +116,7 @@ class TrialLog:
             return []
         for row in rows:
             if math.isnan(row.start_s) or (self.has_ends and not row.start_s < row.end_s):
-                raise TrainingError(
+                raise GazestateError(
                     f"a trial in {self.path} runs from {row.start_s:g} to {row.end_s:g}. "
                     "Give each a start and a later end."
                 )
@@ -124,7 +124,7 @@ class TrialLog:
         rows = [replace(r, start_s=r.start_s + zero_s, end_s=r.end_s + zero_s) for r in rows]
         for earlier, later in pairwise(rows):
             if later.start_s < earlier.end_s - OVERLAP_S:
-                raise TrainingError(
+                raise GazestateError(
                     f"its trials that start at {earlier.start_s:g} s and {later.start_s:g} s "
                     f"overlap in {self.path}. Give each moment one label."
                 )
@@ -138,7 +138,7 @@ class TrialLog:
         by_name: dict[str, Trial] = {}
         for row in self._labelled(key, survey, person):
             if by_name.setdefault(plain_name(row.name), row) != row:
-                raise TrainingError(
+                raise GazestateError(
                     f"two rows of {self.path} are for its trial {row.name!r}. Say whose each is, "
                     "in a column `participant` or `file`, or give each a `start` and an `end`."
                 )
@@ -150,7 +150,7 @@ class TrialLog:
                 columns = {**trial.columns, **rows[0].columns}
                 joined.append(replace(trial, label=rows[0].label, columns=columns))
         if by_name and not joined:
-            raise TrainingError(
+            raise GazestateError(
                 f"{self.path} has no times, and names none of its trials. Add the columns `start` "
                 "and `end`, or say with --start-marker which markers start the trials."
             )
@@ -159,7 +159,7 @@ class TrialLog:
     def _labelled(self, key: str, survey: Survey, person: str) -> list[Trial]:
         column = next((each for each in (key, *LABEL_COLUMNS) if each in self.keys), None)
         if column is None:
-            raise TrainingError(
+            raise GazestateError(
                 f"{self.path} has no column `{key or 'label'}`. It has {', '.join(self.keys)}."
             )
         path = survey.file[0] if survey.file else Path()
@@ -182,13 +182,13 @@ class TrialLog:
         # A recording that was cut short lacks its last trials.
         fitting = [z for z in shares if shares[z] == 1] or [z for z in shares if shares[z] > 0.5]
         if not fitting:
-            raise TrainingError(
+            raise GazestateError(
                 f"it lasts {survey.end_s:.0f} s, but its trials in {self.path} start from "
                 f"{rows[0].start_s:g} to {rows[-1].start_s:g}. Give times in seconds since the "
                 "first sample or on the recording's clock, or name their unit, as in `start_ms`."
             )
         if len(fitting) > 1:
-            raise TrainingError(
+            raise GazestateError(
                 f"its clock starts at {survey.origin_t:g} s, and the times in {self.path} could "
                 "count from there or from 0. Add --trials-clock first-sample or recording."
             )
