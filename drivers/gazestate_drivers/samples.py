@@ -1,7 +1,7 @@
 """The one sample type that every device and file is turned into."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Self
 
 import numpy as np
@@ -13,6 +13,8 @@ PupilUnit = Literal["mm", "px", "au"]
 
 LEFT, RIGHT = 0, 1
 EYES = ("left", "right")
+EYELID = "eyelid"  # how far the eye is open, in any unit
+CHANNELS = (EYELID,)  # the optional signals. Tables have them as left_NAME and right_NAME.
 MAX_RATE_HZ = 2000
 SLOWEST_STEP_S = 0.4  # below the step of 2000 Hz in milliseconds, so that a wrong unit shows
 
@@ -29,12 +31,22 @@ class Block:
     gaze_deg: Floats  # (n, eye, axis); 0 at the centre, x right, y down
     pupil: Floats  # (n, eye) diameter
     pupil_unit: PupilUnit = "mm"
+    channels: Mapping[str, Floats] = field(default_factory=dict)  # (n, eye), by names of CHANNELS
 
     def __len__(self) -> int:
         return len(self.t)
 
     def __getitem__(self, rows: slice | Mask | NDArray[np.intp]) -> Self:
-        return type(self)(self.t[rows], self.gaze_deg[rows], self.pupil[rows], self.pupil_unit)
+        channels = {name: values[rows] for name, values in self.channels.items()}
+        return type(self)(
+            self.t[rows], self.gaze_deg[rows], self.pupil[rows], self.pupil_unit, channels
+        )
+
+    def channel(self, name: str) -> Floats:
+        """(n, eye) values of an optional signal, all NaN if these samples lack it."""
+        if name in self.channels:
+            return self.channels[name]
+        return np.full((len(self), 2), np.nan)
 
     @classmethod
     def missing(cls, t: Floats, pupil_unit: PupilUnit = "mm") -> Self:
@@ -44,9 +56,11 @@ class Block:
     @classmethod
     def join(cls, blocks: Sequence[Self]) -> Self:
         """One block from one or more that share a pupil unit."""
+        names = dict.fromkeys(name for block in blocks for name in block.channels)
         return cls(
             np.concatenate([block.t for block in blocks]),
             np.concatenate([block.gaze_deg for block in blocks]),
             np.concatenate([block.pupil for block in blocks]),
             blocks[0].pupil_unit,
+            {name: np.concatenate([block.channel(name) for block in blocks]) for name in names},
         )

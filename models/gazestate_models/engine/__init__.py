@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -187,8 +188,7 @@ class Engine:
             self.now_t = max(float(block.t.max()), -math.inf if self.now_t is None else self.now_t)
             t = block.t - self.origin_t
             latest = np.maximum.accumulate(np.concatenate(([self._last_sample_s], t[:-1])))
-            block = Block(t, block.gaze_deg, block.pupil, block.pupil_unit)
-            block = block[(t > latest) & (t >= self._now_s)]
+            block = replace(block, t=t)[(t > latest) & (t >= self._now_s)]
         self.dropped += offered - len(block)
         return block
 

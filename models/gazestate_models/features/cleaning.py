@@ -1,5 +1,7 @@
 """Removes what an eye cannot have done. The pupil steps follow Kret and Sjak-Shie (2019)."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,7 +26,7 @@ def in_range(block: Block) -> Block:
     pupil = np.where((block.pupil >= smallest) & (block.pupil <= largest), block.pupil, np.nan)
     possible = np.abs(block.gaze_deg) <= MAX_GAZE_DEG
     gaze_deg = np.where(possible & possible[..., ::-1], block.gaze_deg, np.nan)
-    return Block(block.t, gaze_deg, pupil, block.pupil_unit)
+    return replace(block, gaze_deg=gaze_deg, pupil=pupil)
 
 
 def clean_pupil(t: Floats, diameter: Floats) -> Floats:
