@@ -6,6 +6,8 @@ from gazestate_drivers.samples import Block
 
 NOTE_PREFIX = "gazestate: "  # of the markers that the daemon itself records
 
+Rectangle = tuple[float, float, float, float]  # left, top, width, height, in shares of the screen
+
 
 @dataclass(frozen=True, slots=True)
 class Marker:
@@ -69,6 +71,15 @@ class KnownReference:
 
 
 @dataclass(frozen=True, slots=True)
+class Regions:
+    """All the regions of one application from `t` on. With none, it withdraws them."""
+
+    t: float
+    rectangles: dict[str, Rectangle]
+    owner: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class ModelSwap:
     """Serve `state` from this model file's bytes; None stops serving it."""
 
@@ -94,6 +105,7 @@ Input = (
     | ResetReference
     | FixReference
     | KnownReference
+    | Regions
     | ModelSwap
     | NewPerson
 )

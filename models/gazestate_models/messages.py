@@ -20,6 +20,9 @@ Reason = Literal[
     "light_change",
     "rate_too_low",
     "implausible_gaze",
+    "noisy_gaze",
+    "no_eyelids",
+    "no_screen",
     "model_error",
 ]
 LightKnown = Literal["measured", "reported", "unknown"]
