@@ -1,6 +1,6 @@
-"""Screen pixels to degrees of visual angle."""
+"""Which screen a source has, and its pixels as degrees of visual angle."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -68,6 +68,17 @@ class Screen:
         elif origins["size_px"] == "default":
             values["size_px"] = (width_px, round(width_px * height_mm / width_mm))
         return cls(**values, origins=origins)
+
+    def under(self, gaze_units: Collection[str]) -> Self | None:
+        """This screen, if gaze in these units of a column map lies on it; else there is none.
+
+        Pixels and shares do. Angles may be a headset's, so they do only where the user has
+        described a screen. Directions start at the eye, and say nothing of where a screen is.
+        """
+        if {"px", "cpx", "norm"}.intersection(gaze_units):
+            return self
+        is_described = "options" in self.origins.values()
+        return self if is_described and {"deg", "rad"}.intersection(gaze_units) else None
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -28,6 +28,22 @@ Reason = Literal[
 LightKnown = Literal["measured", "reported", "unknown"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
+MAX_REGIONS = 500  # of one owner
+MAX_OWNERS = 16  # that have regions at one time
+MAX_NAME_LENGTH = 200
+RegionName = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+Owner = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
+# A region may reach beyond the screen, but not so far that pixels would pass for shares.
+_Edge = Annotated[float, Field(ge=-10, le=10, allow_inf_nan=False)]
+_Length = Annotated[float, Field(gt=0, le=10, allow_inf_nan=False)]
+Rectangles = Annotated[
+    dict[RegionName, tuple[_Edge, _Edge, _Length, _Length]],
+    Field(
+        max_length=MAX_REGIONS,
+        description="Left, top, width and height, in shares of the screen from its top left.",
+    ),
+]
+
 
 class Cause(TypedDict):
     feature: str
@@ -52,6 +68,17 @@ class Quality(TypedDict):
     rate_hz: float
 
 
+class GazePlace(TypedDict):
+    """The present fixation, in shares of the screen from its top left; beside it, not 0 to 1."""
+
+    x: float
+    y: float
+    region: Annotated[str | None, Field(description="The smallest of those being looked at.")]
+    region_by_owner: Annotated[
+        dict[str, str], Field(description="Each application's own region that is being looked at.")
+    ]
+
+
 class StateMessage(TypedDict):
     type: Literal["state"]
     seq: int
@@ -60,6 +87,8 @@ class StateMessage(TypedDict):
     states: dict[str, Estimate]
     quality: Quality
     light: LightKnown
+    gaze: NotRequired[GazePlace | None]
+    gaze_reason: NotRequired[Annotated[Reason | None, Field(description="Why `gaze` is null.")]]
 
 
 # Sent after the state in which a label changed; None stands for an abstention.
@@ -90,6 +119,49 @@ class MarkerMessage(TypedDict):
     text: str
 
 
+class FixationMessage(TypedDict):
+    type: Literal["fixation"]
+    event: Literal["start", "end"]
+    t: Annotated[float, Field(description="When this became known.")]
+    start_t: float
+    duration_s: Annotated[float | None, Field(description="Null at the start.")]
+    x: Annotated[float | None, Field(description="As in `gaze`; null without a screen.")]
+    y: float | None
+    x_deg: float
+    y_deg: float
+
+
+class BlinkMessage(TypedDict):
+    type: Literal["blink"]
+    t: Annotated[float, Field(description="When this became known, just after the blink.")]
+    start_t: float
+    duration_s: float
+
+
+class RegionMessage(TypedDict):
+    type: Literal["region"]
+    event: Literal["enter", "leave"]
+    t: Annotated[float, Field(description="When this became known.")]
+    region: str
+    owner: str
+    start_t: Annotated[float, Field(description="When the visit began.")]
+    duration_s: Annotated[float | None, Field(description="Of the visit; null on entering.")]
+
+
+class RegionStatistics(TypedDict):
+    """A visit that is still going on counts as far as it has come."""
+
+    dwell_s: float
+    visits: int
+    first_look_t: Annotated[float | None, Field(description="When the first visit began.")]
+    last_look_t: Annotated[float | None, Field(description="When it was last looked at.")]
+    scores: Annotated[
+        dict[str, Share | None],
+        Field(description="Each state's mean score; null while every look was too short for one."),
+    ]
+    shown: Annotated[bool, Field(description="False once it has been withdrawn.")]
+
+
 class ReferenceStatus(TypedDict):
     kind: Literal["none", "adaptive", "fixed"]
     age_s: float | None
@@ -103,7 +175,8 @@ class ReferenceStatus(TypedDict):
     light_changes: int
 
 
-Message = StateMessage | ChangeMessage | FeaturesMessage | MarkerMessage
+GazeMessage = FixationMessage | BlinkMessage | RegionMessage
+Message = StateMessage | ChangeMessage | FeaturesMessage | MarkerMessage | GazeMessage
 
 
 def changes(

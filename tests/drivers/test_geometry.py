@@ -29,3 +29,12 @@ def test_the_note_names_what_was_assumed_and_no_more():
     (note,) = Screen.resolve(ScreenHints(distance_mm=500), ScreenHints((1280, 1024))).notes
     assert "(373 x 299 mm)" in note
     assert note.endswith("Give --screen-mm.")
+
+
+def test_angles_lie_on_a_screen_only_if_the_user_has_described_one():
+    assumed = Screen.resolve(ScreenHints())
+    described = Screen.resolve(ScreenHints(size_mm=(480, 270)))
+    assert assumed.under({"px"}) is assumed.under({"norm"}) is assumed
+    assert assumed.under({"deg"}) is None
+    assert described.under({"deg"}) is described
+    assert described.under({"dir"}) is described.under(()) is None
