@@ -1,0 +1,1 @@
+"""The check before a sitting: will the states work for this person, here?"""
