@@ -4,6 +4,8 @@ That would hide every blink. But values also repeat where they are coarse, where
 faster than the tracker, and in fixations drawn without noise, so a repeat alone proves nothing.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from gazestate_drivers.samples import Block
@@ -59,4 +61,4 @@ class StaleEyes:
         if not stale.any():
             return block
         gaze_deg = np.where(stale[..., None], np.nan, block.gaze_deg)
-        return Block(block.t, gaze_deg, np.where(stale, np.nan, block.pupil), block.pupil_unit)
+        return replace(block, gaze_deg=gaze_deg, pupil=np.where(stale, np.nan, block.pupil))

@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazestate_drivers.errors import GazestateError
-from gazestate_drivers.samples import EYES, Floats
+from gazestate_drivers.samples import CHANNELS, EYES, Floats
 
 TICKS_PER_S = {"t": 1, "t_s": 1, "t_ms": 1e3, "t_us": 1e6, "t_100ns": 1e7, "t_ns": 1e9}
 # The axes of each unit of gaze. Where an eye has several units or sizes, the first is taken.
 GAZE_AXES = {"deg": "xy", "rad": "xy", "px": "xy", "cpx": "xy", "norm": "xy", "dir": "xyz"}
 PUPIL_KINDS = ("mm", "m", "radius", "px", "au", "area")
-FLAG_KINDS = ("valid", "gaze_valid", "pupil_valid", "blink")
+FLAG_KINDS = ("valid", "gaze_valid", "pupil_valid", "blink", *(f"{n}_valid" for n in CHANNELS))
 
 
 def _of_each_eye(names: Iterable[str]) -> tuple[str, ...]:
@@ -29,7 +29,7 @@ def _of_each_eye(names: Iterable[str]) -> tuple[str, ...]:
 GAZE = _of_each_eye(f"{axis}_{unit}" for unit, axes in GAZE_AXES.items() for axis in axes)
 PUPIL = _of_each_eye(f"pupil_{kind}" for kind in PUPIL_KINDS)
 FLAGS = _of_each_eye(FLAG_KINDS)
-SIGNALS = (*GAZE, *PUPIL)
+SIGNALS = (*GAZE, *PUPIL, *_of_each_eye(CHANNELS))
 EYE_ROLES = (*SIGNALS, *FLAGS)
 MARKER, SCREEN_READINGS = "marker", "screen_readings"
 LIGHT = ("luminance", "luminance_cd_m2")
@@ -46,7 +46,7 @@ class ColumnError(GazestateError):
     """Columns that make no samples. The message names the cause and the remedy."""
 
 
-class Column(NamedTuple):
+class MappedColumn(NamedTuple):
     """What a map says of one role: `NAME`, `-NAME` for gaze, or `NAME:VALUE,VALUE` for a flag."""
 
     name: str
@@ -83,10 +83,10 @@ class Column(NamedTuple):
         )
 
 
-ColumnMap = Mapping[str, Column]
+ColumnMap = Mapping[str, MappedColumn]
 
 
-def parse_map(query: str, roles: Iterable[str] = ROLES) -> dict[str, Column]:
+def parse_map(query: str, roles: Iterable[str] = ROLES) -> dict[str, MappedColumn]:
     """`ROLE=COLUMN&...`, in which `%26` stands for an ampersand and `%2B` for a plus."""
     columns, known = {}, list(roles)
     for given, text in parse_qsl(query, keep_blank_values=True):
@@ -94,7 +94,7 @@ def parse_map(query: str, roles: Iterable[str] = ROLES) -> dict[str, Column]:
             raise ColumnError(f"the column map has no role {no_such_role(role, known)}")
         if role in columns or not text.strip():
             raise ColumnError(f"the column map must give `{role}` one column, as {role}=NAME.")
-        columns[role] = Column.parse(role, text.strip())
+        columns[role] = MappedColumn.parse(role, text.strip())
     return columns
 
 
@@ -104,8 +104,8 @@ def no_such_role(name: str, roles: Iterable[str] = ROLES) -> str:
     return f"{name[:40]!r}. Use one such as {', '.join(near)}."
 
 
-def named_as_roles(names: Iterable[str]) -> dict[str, Column]:
-    return {name: Column(name) for name in names if name in ROLES}
+def named_as_roles(names: Iterable[str]) -> dict[str, MappedColumn]:
+    return {name: MappedColumn(name) for name in names if name in ROLES}
 
 
 def has_signal(roles: Iterable[str]) -> bool:
@@ -114,7 +114,8 @@ def has_signal(roles: Iterable[str]) -> bool:
 
 def is_covered(role: str, columns: ColumnMap) -> bool:
     """Whether the map gives the same thing already, in whatever unit."""
-    family = next((each for each in (TICKS_PER_S, GAZE, PUPIL, LIGHT) if role in each), [role])
+    families = (TICKS_PER_S, GAZE, PUPIL, LIGHT, *(_of_each_eye([name]) for name in CHANNELS))
+    family = next((each for each in families if role in each), [role])
     owners = ("both", role.partition("_")[0]) if role in SIGNALS else ("",)
     return any(other in family and other.startswith(owners) for other in columns)
 
@@ -125,3 +126,6 @@ def time_role(columns: ColumnMap) -> str:
     raise ColumnError(
         "it has no time column. Name it `t` for seconds, or `t_ms`, `t_us` or `t_ns`."
     )
+
+
+Column = MappedColumn  # until the LSL decoders use the new name

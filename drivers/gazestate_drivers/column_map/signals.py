@@ -1,6 +1,7 @@
-"""Gaze and pupil in whatever units and with whatever flags, to a `Block`."""
+"""Gaze, pupil and eyelids in whatever units and with whatever flags, to a `Block`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from gazestate_drivers.column_map.roles import (
     ColumnMap,
 )
 from gazestate_drivers.geometry import Screen
-from gazestate_drivers.samples import EYES, Block, Floats, Mask, PupilUnit
+from gazestate_drivers.samples import CHANNELS, EYES, Block, Floats, Mask, PupilUnit
 
 MIN_CONFIDENCE = 0.6  # a flag may be a share
 LOST_BEYOND = 30_000  # EyeLink marks lost gaze with -32768
@@ -31,6 +32,7 @@ class _Eye(NamedTuple):
 
     gaze: Sequence[str]
     pupil: str | None
+    channels: Mapping[str, str]  # the role of each optional signal
     flags: Sequence[tuple[str, str]]  # kind and role
 
 
@@ -43,35 +45,41 @@ class Signals:
     def __init__(self, columns: ColumnMap, screen: Screen, strict: bool = True) -> None:
         self._columns, self._screen, self._strict = columns, screen, strict
         self._eyes = [
-            _Eye(self._gaze_roles(eye), pupil, self._flag_roles(eye))
+            _Eye(self._gaze_roles(eye), pupil, self._channel_roles(eye), self._flag_roles(eye))
             for eye, pupil in zip(EYES, self._pupil_roles(), strict=True)
         ]
         pupils = [eye.pupil for eye in self._eyes if eye.pupil]
         gazes = [role for eye in self._eyes for role in eye.gaze]
-        if not gazes and not pupils:
+        optional = [role for eye in self._eyes for role in eye.channels.values()]
+        if not gazes and not pupils and not optional:
             raise ColumnError(
                 "it has no gaze or pupil column, such as `left_x_deg` or `left_pupil_mm`."
             )
-        self.numbers = list(dict.fromkeys([*gazes, *pupils]))  # the roles that are read
+        self.numbers = list(dict.fromkeys([*gazes, *pupils, *optional]))  # the roles that are read
         self.flags = list(dict.fromkeys(role for eye in self._eyes for _, role in eye.flags))
         self.has_gaze = bool(gazes)
         self.screen = screen if {*map(_unit, gazes)} & {"px", "cpx", "norm"} else None
         self._pupil_unit: PupilUnit = PUPIL_UNITS[_unit(pupils[0])] if pupils else "mm"
 
     def block(self, t: Floats, values: Values) -> Block:
-        block = Block.missing(t, self._pupil_unit)
+        names = dict.fromkeys(name for eye in self._eyes for name in eye.channels)
+        channels = {name: np.full((len(t), 2), np.nan) for name in names}
+        block = replace(Block.missing(t, self._pupil_unit), channels=channels)
         for index, eye in enumerate(self._eyes):
             gaze_deg, pupil = block.gaze_deg[:, index], block.pupil[:, index]
             if eye.pupil:
                 pupil[:] = _diameter(values[eye.pupil], _unit(eye.pupil))
             if eye.gaze:
                 gaze_deg[:] = self._gaze_deg(eye.gaze, values, np.isnan(pupil))
+            for name, role in eye.channels.items():
+                channels[name][:, index] = not_negative(values[role])
+            # A shut eye is lost to the tracker, so only its own flag takes an eyelid away.
+            flagged = {"gaze_valid": [gaze_deg], "pupil_valid": [pupil]}
+            flagged |= {"valid": [gaze_deg, pupil], "blink": [gaze_deg, pupil]}
+            flagged |= {f"{name}_valid": [channels[name][:, index]] for name in eye.channels}
             for kind, role in eye.flags:
-                lost = self._lost(kind, role, values[role])
-                if kind != "pupil_valid":
-                    gaze_deg[lost] = np.nan
-                if kind != "gaze_valid":
-                    pupil[lost] = np.nan
+                for signal in flagged.get(kind, ()):
+                    signal[self._lost(kind, role, values[role])] = np.nan
         return block
 
     def check_flags(self, values: Values) -> None:
@@ -129,6 +137,10 @@ class Signals:
                 return [next(iter(roles), None) for roles in fitting]
         raise ColumnError("the two pupils are in different units. Use one unit.")
 
+    def _channel_roles(self, eye: str) -> dict[str, str]:
+        pairs = ((name, f"{owner}_{name}") for owner in ("both", eye) for name in CHANNELS)
+        return {name: role for name, role in pairs if role in self._columns}
+
     def _flag_roles(self, eye: str) -> list[tuple[str, str]]:
         pairs = ((kind, f"{owner}_{kind}") for owner in (eye, "both") for kind in FLAG_KINDS)
         return [(kind, role) for kind, role in pairs if role in self._columns]
@@ -171,6 +183,11 @@ def is_corner(points: Floats) -> Mask:
     """Trackers report lost gaze as the screen's top left corner, or as -1."""
     x, y = points[..., 0], points[..., 1]
     return np.asarray(((x == 0) & (y == 0)) | (((x == 0) | (x == -1)) & (y == -1)))
+
+
+def not_negative(values: Floats) -> Floats:
+    """For eyelids, where 0 is a shut eye and trackers write -1 for a lost one."""
+    return np.where((values >= 0) & (values < np.inf), values, np.nan)
 
 
 def _diameter(sizes: Floats, kind: str) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_pascal
 
-from gazestate_drivers.column_map.roles import TICKS_PER_S, Column, has_signal
+from gazestate_drivers.column_map.roles import TICKS_PER_S, MappedColumn, has_signal
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.readers import bids_layout as layout
@@ -59,7 +59,7 @@ def read(request: Request) -> Contents:
             file.refuse("it has no `pupil_size`, and its gaze is in no unit that gives degrees.")
         if len(columns) == 1:
             notes.append("Gaze is left out, because it is in no unit that gives degrees.")
-        tables.append(Table(sheet, {time: Column(TIME), **columns}, screen))
+        tables.append(Table(sheet, {time: MappedColumn(TIME), **columns}, screen))
         if path == next(iter(eyes)):
             origin_t = first_t - eye.start_time
             markers += _messages(file, first_t, TICKS_PER_S[time], eye.sampling_frequency)
@@ -113,7 +113,7 @@ def _clock(sheet: Sheet, eye: _Eye) -> tuple[str, float]:
     return role, float(ticks[0]) / TICKS_PER_S[role]
 
 
-def _columns(sheet: Sheet, eye: _Eye, origin: str) -> dict[str, Column]:
+def _columns(sheet: Sheet, eye: _Eye, origin: str) -> dict[str, MappedColumn]:
     side, columns = eye.recorded_eye.replace("cyclopean", "both"), {}
     unit = GAZE_UNITS.get(eye.says("x_coordinate", "Units")[:3])
     if unit in ("px", "norm") and eye.sample_coordinate_system != "gaze-on-screen":
@@ -121,8 +121,8 @@ def _columns(sheet: Sheet, eye: _Eye, origin: str) -> dict[str, Column]:
     unit = "cpx" if unit == "px" and "center" in origin else unit
     if unit and {"x_coordinate", "y_coordinate"} <= {*sheet.keys}:
         is_up = "bottom" in origin or "center" in origin
-        columns[f"{side}_x_{unit}"] = Column("x_coordinate", "right" in origin)
-        columns[f"{side}_y_{unit}"] = Column("y_coordinate", is_up)
+        columns[f"{side}_x_{unit}"] = MappedColumn("x_coordinate", "right" in origin)
+        columns[f"{side}_y_{unit}"] = MappedColumn("y_coordinate", is_up)
     if PUPIL in sheet.keys:
         units = eye.says(PUPIL, "Units")
         measure = re.search("area|diameter|radius|$", eye.says(PUPIL, "Description"))
@@ -131,7 +131,7 @@ def _columns(sheet: Sheet, eye: _Eye, origin: str) -> dict[str, Column]:
             kind = "area"
         elif kind == "mm" and measure and measure[0] == "radius":
             kind = "radius"
-        columns[f"{side}_pupil_{kind}"] = Column(PUPIL)
+        columns[f"{side}_pupil_{kind}"] = MappedColumn(PUPIL)
     return columns
 
 

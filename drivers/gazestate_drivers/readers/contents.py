@@ -67,6 +67,12 @@ class Rows:
         columns = {name: cells[which] for name, cells in self.columns.items()}
         return type(self)(self.block[which], columns, markers)
 
+    def runs(self, name: str) -> list[tuple[int, str]]:
+        """The rows at which a column's text changes, with that text; "" for an empty cell."""
+        cells = self.columns[name]
+        starts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]][: len(cells)])
+        return [(row, cells[row] or "") for row in starts.tolist()]
+
     def after(self, earlier: Self | None) -> Self:
         if earlier is None:
             return self

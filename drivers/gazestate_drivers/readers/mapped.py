@@ -7,7 +7,7 @@ from functools import partial
 from typing import NoReturn
 
 from gazestate_drivers.column_map import roles
-from gazestate_drivers.column_map.roles import Column, ColumnError, ColumnMap
+from gazestate_drivers.column_map.roles import ColumnError, ColumnMap, MappedColumn
 from gazestate_drivers.column_map.suggestion import as_query, suggest
 from gazestate_drivers.readers.contents import Contents
 from gazestate_drivers.readers.recognition import File
@@ -94,11 +94,11 @@ def _refuse_map(file: File) -> NoReturn:
     )
 
 
-def _users_map(file: File) -> tuple[dict[str, Column], bool]:
+def _users_map(file: File) -> tuple[dict[str, MappedColumn], bool]:
     """The columns by role, and whether it says `repeats=drop`."""
     query = file.request.column_map or file.request.screen.column_map
     given = roles.parse_map(query, [*roles.ROLES, WHO, REPEATS])
-    if (repeats := given.pop(REPEATS, Column("keep")).name) not in ("keep", "drop"):
+    if (repeats := given.pop(REPEATS, MappedColumn("keep")).name) not in ("keep", "drop"):
         raise ColumnError(f"in the column map, `{REPEATS}` must be keep or drop.")
     return given, repeats == "drop"
 
@@ -114,7 +114,7 @@ def _read(sheet: Sheet, given: ColumnMap, drops_repeats: bool) -> Contents:
     return table.contents("table with a column map")
 
 
-def _key(sheet: Sheet, column: Column) -> str:
+def _key(sheet: Sheet, column: MappedColumn) -> str:
     """By name, else by number from 0; empty if there is no such column."""
     key = key_of(column.name)
     if key in sheet.keys or PART.sub(r"\1", key) in sheet.keys:

@@ -78,7 +78,8 @@ class Table:
             columns = {name: piece.text(key) for name, key in others.items()}
             rows = Rows(block, columns, [*inputs, *self._time.messages(self._sheet, piece, t)])
 
-            samples = np.column_stack([t, block.gaze_deg.reshape(-1, 4), block.pupil])
+            signals = [block.gaze_deg.reshape(-1, 4), block.pupil, *block.channels.values()]
+            samples = np.column_stack([t, *signals])
             has_eyes = np.isfinite(samples[:, 1:]).any(axis=1)
             repeated = self._repeated(samples, before, has_eyes)
             before = samples[-1] if len(t) else before

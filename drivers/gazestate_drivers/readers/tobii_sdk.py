@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from gazestate_drivers.column_map.roles import MARKER, Column, named_as_roles
+from gazestate_drivers.column_map.roles import MARKER, MappedColumn, named_as_roles
 from gazestate_drivers.readers.contents import Contents, Rows, stem_of
 from gazestate_drivers.readers.table import Table
 from gazestate_drivers.readers.text.named_columns import Sheet, markers_in
@@ -53,7 +53,9 @@ def read(sheet: Sheet) -> Contents:
         for role, name in (("gaze", "gaze_point"), ("pupil", "pupil")):
             flags = (f"{eye}_{name}_validity", f"{eye}_{name}_valid")
             keys[f"{eye}_{role}_valid"] = sheet.first_of(*flags)
-    own = {role: Column(key) for role, key in keys.items() if key.partition("[")[0] in sheet.keys}
+    own = {
+        role: MappedColumn(key) for role, key in keys.items() if key.partition("[")[0] in sheet.keys
+    }
     added = named_as_roles(key for key in sheet.keys if key.startswith((MARKER, "luminance")))
     table = Table(sheet, own | added, origins=origins)
 

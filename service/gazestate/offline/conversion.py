@@ -20,11 +20,12 @@ from gazestate_drivers.inputs import Luminance, Marker
 from gazestate_drivers.readers import gazestate_xdf, read_recording, read_rows, table
 from gazestate_drivers.readers.contents import Rows
 from gazestate_drivers.readers.text.parquet import PIECE_ROWS
-from gazestate_drivers.samples import EYES, Floats, PupilUnit
+from gazestate_drivers.samples import CHANNELS, EYES, Floats, PupilUnit
 
 GAZE = [f"{eye}_{axis}_deg" for eye in EYES for axis in "xy"]
 PUPILS = {unit: [f"{eye}_pupil_{unit}" for eye in EYES] for unit in get_args(PupilUnit)}
-SIGNALS = [*GAZE, *(name for names in PUPILS.values() for name in names)]
+OPTIONAL = {name: [f"{eye}_{name}" for eye in EYES] for name in CHANNELS}
+SIGNALS = [*GAZE, *(name for names in (*PUPILS.values(), *OPTIONAL.values()) for name in names)]
 CD_M2 = "luminance_cd_m2"
 
 
@@ -74,6 +75,8 @@ def _frame(rows: Rows, person: str | None) -> pl.DataFrame:
     signals = dict.fromkeys(SIGNALS, np.full(len(block), np.nan))
     signals |= zip(GAZE, block.gaze_deg.reshape(-1, 4).T, strict=True)
     signals |= zip(PUPILS[block.pupil_unit], block.pupil.T, strict=True)
+    for name, values in block.channels.items():
+        signals |= zip(OPTIONAL[name], values.T, strict=True)
     texts = {name: cells.tolist() for name, cells in rows.columns.items()}
     if person and texts.keys().isdisjoint(table.PERSON):
         texts[table.PERSON[0]] = [person] * len(block)
