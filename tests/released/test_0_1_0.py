@@ -5,7 +5,6 @@ The eyes in them are simulated.
 
 import json
 import tomllib
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -22,22 +21,9 @@ from gazestate_models.model_file import load_model
 from gazestate_models.training.evaluation.figures import Evaluation
 from tests.daemon import run_command
 from tests.models.helpers import Course, person, phase
+from tests.released.stored import holds, stored_card
 
 STORED = Path(__file__).with_name("0.1.0")
-
-
-def holds(found, stored):
-    """Whether every stored value is there, beside whatever later versions added."""
-    if isinstance(stored, dict):
-        return all(holds(found[key], value) for key, value in stored.items())
-    if isinstance(stored, list):
-        return len(found) == len(stored) and all(map(holds, found, stored))
-    return found == stored
-
-
-def stored_card(path):
-    with zipfile.ZipFile(path) as archive:
-        return json.loads(archive.read("card.json"))
 
 
 def test_a_recording_gives_its_samples_markers_and_states():
