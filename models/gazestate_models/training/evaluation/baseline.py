@@ -10,7 +10,7 @@ import polars as pl
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import EYES, Block
 from gazestate_models.training.data.corpus import Corpus, Sitting
-from gazestate_models.training.evaluation.course import Course
+from gazestate_models.training.evaluation.time_series import TimeSeries
 
 STEP_S = 0.5
 MIN_HISTORY_S = 20.0
@@ -33,7 +33,7 @@ class Baseline:
         if len(corpus.labels) != 2 or "pupil" not in corpus.signals:
             raise GazestateError("It needs the pupil, and two labels.")
 
-    def course(self, sitting: Sitting, labels: tuple[str, ...]) -> Course:
+    def series(self, sitting: Sitting, labels: tuple[str, ...]) -> TimeSeries:
         survey = sitting.survey
         pupils = np.concatenate([each.pupil for each in survey.items() if isinstance(each, Block)])
         sizes = pl.DataFrame(np.log(np.where(pupils > 0, pupils, np.nan)), list(EYES), orient="row")
@@ -53,4 +53,4 @@ class Baseline:
             .T
         )
         served = np.select([rises < -CLEAR_RISE, rises > CLEAR_RISE], labels, "medium")
-        return Course(t, np.column_stack((0.5 - rises, 0.5 + rises)).clip(0, 1), served)
+        return TimeSeries(t, np.column_stack((0.5 - rises, 0.5 + rises)).clip(0, 1), served)

@@ -8,7 +8,9 @@ from pydantic import BaseModel
 from gazestate_models.settings import Settings
 from gazestate_models.sittings.people import Attribution
 
-FORMAT_VERSION: Final = 2  # version 1 lacks the fields that have a default
+# Version 1 lacks the fields that have a default. Up to version 2, `changes_per_minute` counts only
+# the changes between two labels, so it must not be compared with a later version's.
+FORMAT_VERSION: Final = 3
 NO_ANSWER = "no answer"
 
 
@@ -39,7 +41,7 @@ class Served(BaseModel):
     delay_s: dict[str, float]  # by true label: the median from its start until it is served
     reached: dict[str, float]  # by true label: the share of its stretches in which it ever is
     false_alarms_per_minute: float | None  # spells of the raised label while another is true
-    changes_per_minute: float | None  # over every second with an answer, labelled or not
+    changes_per_minute: float | None  # to and from no label too, while the tracker sends
 
 
 class Score(BaseModel):
@@ -73,7 +75,7 @@ class Comparison(BaseModel):
 
 
 class Evaluation(BaseModel):
-    format_version: Literal[1, 2] = FORMAT_VERSION
+    format_version: Literal[1, 2, 3] = FORMAT_VERSION
     state: str
     labels: list[str]
     studies: list[str]

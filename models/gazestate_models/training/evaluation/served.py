@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from gazestate_drivers.samples import Floats, Mask
 from gazestate_models.features.series import ROUNDING_S
+from gazestate_models.features.window import PAUSE_S
 from gazestate_models.settings import Settings
 from gazestate_models.training.data.corpus import Corpus, Sitting
 from gazestate_models.training.data.examples import Examples, Labels, Texts
 from gazestate_models.training.evaluation import metrics
 from gazestate_models.training.evaluation.baseline import Baseline
-from gazestate_models.training.evaluation.course import STALE_S, Course, engine_courses
 from gazestate_models.training.evaluation.figures import NO_ANSWER, Figure, Served
+from gazestate_models.training.evaluation.time_series import TimeSeries, engine_series
 from gazestate_models.training.evaluation.validation import Predictions
 from gazestate_models.training.parallel import run_each
 
@@ -31,6 +32,11 @@ class Serving:
     settings: Settings = field(default_factory=lambda: Settings(hop_s=HOP_S))
     lag_s: float | None = None  # into each label; by default as `LAGS_S`, or else one window
     warm_up_s: float = 60.0  # at the start of each recording
+
+    @property
+    def stale_s(self) -> float:
+        """How long an application goes by the last state."""
+        return max(PAUSE_S, self.settings.hop_s)
 
     def lag_in(self, corpus: Corpus) -> float:
         usual_s = LAGS_S.get(corpus.selection.labelling.name, corpus.selection.window_s)
@@ -51,7 +57,8 @@ class Seconds:
     warm: Mask
     probabilities: Floats
     label: Texts
-    changed: Mask  # from the last label that the same model served
+    sending: Mask  # whether the tracker is
+    changes: Labels  # of the label since the second before, to and from no label too
 
     def __getitem__(self, rows: Mask) -> Self:
         return type(self)(*(column[rows] for column in vars(self).values()))
@@ -70,23 +77,24 @@ def serve(
     calls = [(sittings[n], own, labels, serving) for n, own in zip(tested, models, strict=True)]
 
     parts: list[list[Seconds]] = [[] for _ in predictions]
-    for number, own, courses in zip(
-        tested, folds, run_each(_courses, calls, "Serving", jobs), strict=True
+    for number, own, by_model in zip(
+        tested, folds, run_each(_time_series, calls, "Serving", jobs), strict=True
     ):
-        t = courses[0].t
+        sample_t = sittings[number].survey.t
+        t = np.arange(0.0, sample_t[-1])
         window, truth, into_s, stretch = _timeline(examples, number, t)
-        for index, course in enumerate(courses):
-            answered, changed = np.flatnonzero(course.labels), np.zeros(len(t), bool)
-            changed[answered[1:]] = course.labels[answered[1:]] != course.labels[answered[:-1]]
+        for index, series in enumerate(by_model):
+            each_second = series.at(t, serving.stale_s)
             seconds = Seconds(
                 window,
                 truth,
                 into_s,
                 stretch * len(sittings) + number,
                 t >= serving.warm_up_s,
-                course.probabilities,
-                course.labels,
-                changed,
+                each_second.probabilities,
+                each_second.labels,
+                _is_sending(sample_t, t),
+                np.bincount(t.searchsorted(_changes_t(series, sample_t, serving)), None, len(t)),
             )
             candidate, place = divmod(index, len(own))
             parts[candidate].append(seconds[fold_of[window] == own[place]])
@@ -128,25 +136,41 @@ def judge(
         abstained=float(np.mean(counted.label == "")),
         delay_s={k: float(np.nanmedian(s)) for k, s in delays_s.items() if np.isfinite(s).any()},
         reached={k: float(np.isfinite(s).mean()) for k, s in delays_s.items() if len(s)},
-        false_alarms_per_minute=_per_minute(alarms & ~np.roll(alarms, 1), ~due),
-        changes_per_minute=_per_minute(seconds.changed, seconds.label != ""),
+        false_alarms_per_minute=_per_minute(np.sum(alarms & ~np.roll(alarms, 1)), ~due),
+        changes_per_minute=_per_minute(seconds.changes.sum(), seconds.warm & seconds.sending),
     )
 
 
-def _courses(
+def _time_series(
     sitting: Sitting,
     models: list[bytes | Baseline | None],
     labels: tuple[str, ...],
     serving: Serving,
-) -> list[Course]:
-    """At each whole second. A fold that had too little to learn from has no model."""
+) -> list[TimeSeries]:
+    """A fold that had too little to learn from has no model."""
     archives = list(dict.fromkeys(model for model in models if isinstance(model, bytes)))
-    found = engine_courses(sitting, archives, labels, serving.settings) if archives else []
-    courses: dict[object, Course] = dict(zip(archives, found, strict=True))
-    courses[None] = Course(np.empty(0), np.empty((0, len(labels))), np.empty(0, str))
-    courses |= {m: m.course(sitting, labels) for m in set(models) if isinstance(m, Baseline)}
-    seconds, hop_s = np.arange(0.0, sitting.survey.t[-1]), serving.settings.hop_s
-    return [courses[model].at(seconds, max(STALE_S, hop_s)) for model in models]
+    found = engine_series(sitting, archives, labels, serving.settings) if archives else []
+    series: dict[object, TimeSeries] = dict(zip(archives, found, strict=True))
+    series[None] = TimeSeries(np.empty(0), np.empty((0, len(labels))), np.empty(0, str))
+    series |= {m: m.series(sitting, labels) for m in set(models) if isinstance(m, Baseline)}
+    return [series[model] for model in models]
+
+
+def _is_sending(sample_t: Floats, times_s: Floats) -> Mask:
+    latest_t = sample_t[(sample_t.searchsorted(times_s) - 1).clip(0)]
+    return np.asarray(times_s - latest_t <= PAUSE_S)
+
+
+def _changes_t(series: TimeSeries, sample_t: Floats, serving: Serving) -> Floats:
+    """When an application sees the label change, go or come back, after the warm-up.
+
+    A recording's own pauses are no fault of the model, so the time in them is passed over.
+    """
+    hop_s = serving.settings.hop_s
+    t = np.arange(0, sample_t[-1] // 1, hop_s)
+    t = t[(t >= serving.warm_up_s) & _is_sending(sample_t, t)]
+    labels = series.at(t + ROUNDING_S, serving.stale_s).labels
+    return np.asarray(t[1:][labels[1:] != labels[:-1]])
 
 
 def _timeline(
@@ -182,5 +206,5 @@ def _delays_s(seconds: Seconds, number: int, label: str) -> Floats:
     return np.array([each.min() if len(each) else np.nan for each in delays_s])
 
 
-def _per_minute(events: Mask, seconds: Mask) -> float | None:
-    return float(60 * events.sum() / seconds.sum()) if seconds.any() else None
+def _per_minute(count: int, seconds: Mask) -> float | None:
+    return float(60 * count / seconds.sum()) if seconds.any() else None

@@ -84,11 +84,11 @@ def predict_folds(
     rows = np.concatenate([test for _, test in folds])
     fold = np.arange(len(folds)).repeat([len(test) for _, test in folds])
     if isinstance(candidate, Baseline):
-        courses = (
-            candidate.course(sitting, labels).at(examples.end_s[examples.sitting == number])
+        at_ends = (
+            candidate.series(sitting, labels).at(examples.end_s[examples.sitting == number])
             for number, sitting in enumerate(corpus.sittings)
         )
-        found = np.concatenate([course.probabilities for course in courses])[rows]
+        found = np.concatenate([series.probabilities for series in at_ends])[rows]
         reasons = np.where(np.isnan(found[:, 0]), "no_recent_pupil", "")
         return Predictions(rows, fold, found, reasons, [candidate] * len(folds))
 

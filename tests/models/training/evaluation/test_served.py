@@ -1,5 +1,7 @@
 """The figures as served, on eyes whose served label is known."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -60,12 +62,23 @@ def test_the_figures_are_those_of_the_engines_own_messages(corpus):
     found = served(corpus, model)
     assert found.seconds == easy.size + hard.size
     assert found.lead.value == pytest.approx(np.mean(hard == "high") - np.mean(easy == "high"))
-    assert 0 < found.shares["low"][NO_ANSWER] == np.mean(np.equal(easy, None))
+    assert found.shares["low"][NO_ANSWER] == np.mean(np.equal(easy, None))
     assert found.shares["low"]["medium"] == np.mean(easy == "medium")
     assert found.delay_s["high"] == np.median((labels[:, 120:] == "high").argmax(1))
-    answers = [row[np.not_equal(row, None)] for row in labels]
-    changes = sum(np.sum(row[1:] != row[:-1]) for row in answers)
-    assert found.changes_per_minute == pytest.approx(60 * changes / sum(map(len, answers)))
+
+
+@pytest.mark.parametrize("hop_s", [1, 0.25])
+def test_changes_count_those_to_and_from_no_label(corpus, hop_s):
+    model, changes, lapses = load_model("effort"), 0, 0
+    for each in corpus.sittings:
+        engine = Engine([model], Settings(hop_s=hop_s))
+        states = (m for item in each.items() for m in engine.push(item) if m["type"] == "state")
+        labels = [m["states"]["effort"]["label"] for m in states if 60 <= m["t"] < 239]
+        changes += sum(before != after for before, after in pairwise(labels))
+        lapses += labels.count(None)
+    found = served(corpus, model, settings=Settings(hop_s=hop_s))
+    assert lapses
+    assert found.changes_per_minute == pytest.approx(changes / 6)  # in twice three minutes
 
 
 def test_the_dwell_and_the_thresholds_are_the_users(corpus):

@@ -9,21 +9,20 @@ import numpy as np
 from gazestate_drivers.inputs import ModelSwap
 from gazestate_drivers.samples import Floats
 from gazestate_models.engine import Engine
+from gazestate_models.features.window import PAUSE_S
 from gazestate_models.model_file import Model
 from gazestate_models.settings import Settings
 from gazestate_models.training.data.corpus import Sitting
 from gazestate_models.training.data.examples import Texts
 
-STALE_S = 1.5
-
 
 @dataclass(frozen=True, slots=True)
-class Course:
+class TimeSeries:
     t: Floats  # rising, in seconds since the first sample
     probabilities: Floats  # (n, labels of the corpus); NaN for an abstention
     labels: Texts  # as served; empty for an abstention
 
-    def at(self, times_s: Floats, stale_s: float = STALE_S) -> Self:
+    def at(self, times_s: Floats, stale_s: float = PAUSE_S) -> Self:
         """The newest answer at each time, or an abstention if that is stale."""
         newest = self.t.searchsorted(times_s, "right")
         newest[times_s - np.r_[-np.inf, self.t][newest] > stale_s] = 0
@@ -32,10 +31,10 @@ class Course:
         return type(self)(times_s, probabilities[newest], labels[newest])
 
 
-def engine_courses(
+def engine_series(
     sitting: Sitting, archives: Sequence[bytes], labels: Sequence[str], settings: Settings
-) -> list[Course]:
-    """Each model's course, from one pass of the engine that serves them all side by side."""
+) -> list[TimeSeries]:
+    """Each model's time series, from one pass of the engine that serves them all side by side."""
     engine = Engine([_as_state(Model(each), str(n)) for n, each in enumerate(archives)], settings)
     times_s, unknown = [], dict.fromkeys(labels, np.nan)
     found: list[tuple[list[list[float]], list[str]]] = [([], []) for _ in archives]
@@ -47,7 +46,7 @@ def engine_courses(
                     rows.append([(estimate["probabilities"] or unknown)[each] for each in labels])
                     served.append(estimate["label"] or "")
     return [
-        Course(np.array(times_s), np.reshape(rows, (-1, len(labels))), np.array(served, str))
+        TimeSeries(np.array(times_s), np.reshape(rows, (-1, len(labels))), np.array(served, str))
         for rows, served in found
     ]
 
