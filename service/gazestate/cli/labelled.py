@@ -1,19 +1,20 @@
-"""The flags that find trials, people and rest blocks, and those that cut trials into windows."""
+"""The flags that `train` and `evaluate` share: which windows to take, and which seconds count."""
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gazestate.cli.options import configure, given
+from gazestate.trial_options import People as People
+from gazestate.trial_options import Trials as Trials
+from gazestate.trial_options import flag
 from gazestate_drivers.errors import GazestateError
 
 if TYPE_CHECKING:
-    from gazestate_models.sittings.labelling import Labelling
-    from gazestate_models.sittings.rest import Reference
     from gazestate_models.training.data.corpus import Corpus
     from gazestate_models.training.evaluation.served import Serving
     from gazestate_models.training.methods.method import Learner
@@ -33,92 +34,26 @@ PROTOCOL_HELP = (
 )
 
 
-def _flag(metavar: str, text: str, **limits: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False, **limits)
-
-
-@dataclass(frozen=True)
-class Trials:
-    """Where the trials are, if not in a column or in markers NAME=LABEL."""
-
-    marker: Annotated[
-        list[str] | None, _flag("LABEL=GLOB", "Markers that start this label. Repeatable.")
-    ] = None
-    start_marker: Annotated[str | None, _flag("GLOB", "Markers that start any trial.")] = None
-    end_marker: Annotated[
-        str | None, _flag("GLOB", "Markers that end one (the next start; with --marker, any).")
-    ] = None
-    trials: Annotated[
-        Path | None, _flag("FILE.csv", "A trial log, with start and end times or trial names.")
-    ] = None
-    trials_clock: Annotated[
-        Literal["first-sample", "recording"] | None,
-        _flag("first-sample|recording", "What the log's times count from (whichever fits)."),
-    ] = None
-
-    def labelling(self, name: str, column: str | None = None) -> "Labelling":
-        from gazestate_models.sittings.labelling import Labelling
-        from gazestate_models.sittings.trial_log import TrialLog
-
-        if self.marker and (column or self.trials or self.start_marker):
-            raise GazestateError(
-                "Labels have one source. --marker excludes --column, --trials and --start-marker."
-            )
-        return Labelling(
-            name,
-            column,
-            dict(map(_glob_and_label, self.marker or [])),
-            self.start_marker,
-            self.end_marker,
-            TrialLog.read(Path(self.trials), self.trials_clock) if self.trials else None,
-        )
-
-
-@dataclass(frozen=True)
-class People:
-    """Whose a recording is, and when they were at rest."""
-
-    person: Annotated[
-        str | None, _flag("REGEX", "Finds the person in a path (as the file says, else its name).")
-    ] = None
-    reference: Annotated[
-        str | None,
-        _flag(
-            "BLOCK",
-            "Take a rest block as the pupil's reference: a label, COLUMN=VALUE, a marker, or "
-            "seconds as in 30-90. `sitting` takes the whole recording.",
-        ),
-    ] = None
-
-    def rest(self) -> "Reference | None":
-        from gazestate_models.sittings.rest import Reference
-
-        return None if self.reference is None else Reference.parse(self.reference)
-
-
 @dataclass(frozen=True)
 class Windows:
     """What `train` and `evaluate` learn from."""
 
-    column: Annotated[str | None, _flag("NAME", "The column of labels (the state's name).")] = None
-    intervals: Annotated[
-        Path | None, _flag("FILE.csv", "As --trials, in seconds since the first sample.")
-    ] = None
-    labels: Annotated[
-        str, _flag("A,B", "Only these labels; of two, the score is the second's.")
-    ] = ""
+    column: Annotated[str | None, flag("NAME", "The column of labels (the state's name).")] = None
+    labels: Annotated[str, flag("A,B", "Only these labels; of two, the score is the second's.")] = (
+        ""
+    )
     bins: Annotated[
-        str, _flag("N[,N]", "Ratings are low below the first number, and high from the last on.")
+        str, flag("N[,N]", "Ratings are low below the first number, and high from the last on.")
     ] = ""
-    window: Annotated[float | None, _flag("SECONDS", "The length of a window (10; effort 3).")] = (
+    window: Annotated[float | None, flag("SECONDS", "The length of a window (10; effort 3).")] = (
         None
     )
     stride: Annotated[
-        float | None, _flag("SECONDS", "From one window to the next (its length).")
+        float | None, flag("SECONDS", "From one window to the next (its length).")
     ] = None
-    image_size: Annotated[int, _flag("PIXELS", "Of a network's images (48).", min=4, max=128)] = 48
+    image_size: Annotated[int, flag("PIXELS", "Of a network's images (48).", min=4, max=128)] = 48
     epochs: Annotated[
-        float, _flag("N", "Passes of a network over the windows (10).", min=0.01, max=1e4)
+        float, flag("N", "Passes of a network over the windows (10).", min=0.01, max=1e4)
     ] = 10
 
     def method(self, name: str, state: str) -> "Learner":
@@ -137,13 +72,11 @@ class AsServed:
     served: Annotated[bool, typer.Option(help="Also judge the label second by second.")] = True
     lag: Annotated[
         float | None,
-        _flag(
+        flag(
             "SECONDS", "Skip this much of each label (workload 15, effort 4, else a window).", min=0
         ),
     ] = None
-    warm_up: Annotated[float, _flag("SECONDS", "Skip this much of each recording (60).", min=0)] = (
-        60
-    )
+    warm_up: Annotated[float, flag("SECONDS", "Skip this much of each recording (60).", min=0)] = 60
 
 
 def serving(context: typer.Context, state: str) -> "Serving | None":
@@ -174,8 +107,6 @@ def find_corpus(
     )
     if not state.strip():
         raise GazestateError("--state is empty. Name what the labels are of, as in workload.")
-    if windows.intervals:
-        trials = replace(trials, trials=windows.intervals, trials_clock="first-sample")
     selection = Selection(
         trials.labelling(state, windows.column),
         window_s if windows.window is None else windows.window,
@@ -195,10 +126,3 @@ def _edges(text: str) -> tuple[float, ...]:
         if len(edges) <= 2 and edges == sorted(edges) and all(map(math.isfinite, edges)):
             return tuple(edges)
     raise GazestateError(f"--bins {text!r} is not one number, or two that rise, as in 40,60.")
-
-
-def _glob_and_label(rule: str) -> tuple[str, str]:
-    label, _, glob = rule.partition("=")
-    if not label or not glob:
-        raise GazestateError(f"--marker {rule!r} is not LABEL=GLOB. Write as in high='hard*'.")
-    return glob, label
