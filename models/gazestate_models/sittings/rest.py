@@ -7,9 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Self
 
 from gazestate_drivers.errors import GazestateError
-from gazestate_drivers.inputs import Item
 from gazestate_drivers.readers.text.cell_values import key_of
-from gazestate_models.engine.offline import with_reference
 from gazestate_models.sittings.labelling import from_column
 from gazestate_models.sittings.survey import Survey
 from gazestate_models.sittings.trials import Trial, from_markers
@@ -19,7 +17,7 @@ SPAN = re.compile(r"(\d+(?:\.\d+)?)\s*s?\s*(?:-|:|\.\.)\s*(\d+(?:\.\d+)?)\s*s?")
 
 
 @dataclass(frozen=True, slots=True)
-class Reference:
+class RestBlock:
     """`30-90` in seconds, a label, `COLUMN=VALUE`, a marker's glob, or `sitting`."""
 
     text: str
@@ -47,10 +45,6 @@ class Reference:
             "Check --reference."
         )
 
-    def items(self, survey: Survey, trials: Sequence[Trial] = ()) -> Iterator[Item]:
-        """The recording, with this reference fixed from its start."""
-        return with_reference(survey.items, self.span(survey, trials))
-
     def _blocks(self, survey: Survey, trials: Sequence[Trial]) -> Iterator[Trial]:
         glob = self.text.removeprefix("marker:")
         if glob == self.text:
@@ -64,3 +58,6 @@ class Reference:
         yield from from_markers(
             survey.markers, lambda text: text if fnmatchcase(text, glob) else "", survey.end_s
         )
+
+
+Reference = RestBlock

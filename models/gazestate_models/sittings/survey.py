@@ -1,19 +1,23 @@
 """One pass through a recording, for its times, markers, signals and label columns."""
 
+import pickle
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from io import SEEK_END
+from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import IO, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gazestate_drivers import readers
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.geometry import ScreenHints
-from gazestate_drivers.inputs import NOTE_PREFIX, Item, Marker, NewPerson
+from gazestate_drivers.inputs import NOTE_PREFIX, Input, Item, Marker, NewPerson, Silence
 from gazestate_drivers.readers import gazestate_xdf
 from gazestate_drivers.readers.contents import Rows
 from gazestate_drivers.readers.timeline import as_items
@@ -24,15 +28,34 @@ from gazestate_models.features.cleaning import in_range, middle
 from gazestate_models.features.window import Window
 
 HELD_SAMPLES = 2_000_000  # 107 MiB; a longer recording is read again instead
+BATCH_SAMPLES = 20_000  # are looked at together, since a block may be as short as one
+THINNED_S = 0.1  # the pupil does little in this time
 MAX_RUNS = 20_000  # a column that changes more often is a signal, and no label
 
 
 @dataclass(slots=True)
-class Column:
+class LabelColumn:
     """A column of text, as the rows at which it changes and what it says from there on."""
 
     rows: list[int] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
+
+
+class Spool:
+    """Items in a file, which gives them back faster than parsing does."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._places: list[int] = []
+
+    def append(self, item: Item) -> None:
+        self._places.append(self._file.seek(0, SEEK_END))
+        pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+
+    def __iter__(self) -> Iterator[Item]:
+        for place in self._places:
+            self._file.seek(place)
+            yield pickle.load(self._file)
 
 
 @dataclass
@@ -45,21 +68,29 @@ class Survey:
     signals: frozenset[Signal]  # those in at least half of the samples that have any
     pupil_units: frozenset[str]
     held: list[Item] | None
-    columns: dict[str, Column] = field(default_factory=dict)
+    columns: dict[str, LabelColumn] = field(default_factory=dict)
     file: tuple[Path, ScreenHints] | None = None
+    inputs: list[Input] = field(default_factory=list)  # all others, and the daemon's own markers
+    thinned: list[Block] = field(default_factory=list)  # a pupil each `THINNED_S`, on its own clock
+    spool: Spool | None = None  # the items after those that are held
 
     @classmethod
     def read(
-        cls, path: Path, screen: ScreenHints = readers.NO_HINTS, held_samples: int = HELD_SAMPLES
+        cls,
+        path: Path,
+        screen: ScreenHints = readers.NO_HINTS,
+        held_samples: int = HELD_SAMPLES,
+        spool_file: IO[bytes] | None = None,
     ) -> Self:
+        """Past `held_samples`, items go to the `spool_file`, or else are read again when needed."""
         recording = readers.read_recording(path, screen)
-        columns: dict[str, Column] = {}
+        columns: dict[str, LabelColumn] = {}
         if recording.format == gazestate_xdf.FORMAT:  # no columns, and more than rows can hold
             items = recording.items()
         else:
             items = as_items(_noting(readers.read_rows(path, screen, recording.dropped), columns))
         try:
-            survey = cls.of(items, held_samples)
+            survey = cls.of(items, held_samples, Spool(spool_file) if spool_file else None)
         except GazestateError as error:
             raise GazestateError(f"{path}: {error}") from error
         survey.columns = {key: each for key, each in columns.items() if len(each.rows) <= MAX_RUNS}
@@ -67,35 +98,46 @@ class Survey:
         return survey
 
     @classmethod
-    def of(cls, items: Iterable[Item], held_samples: float = np.inf) -> Self:
-        origins, times, markers, units, held = [], [], [], set(), []
-        counts: Counter[Signal] = Counter()
-        samples = tracked = 0
+    def of(
+        cls, items: Iterable[Item], held_samples: float = np.inf, spool: Spool | None = None
+    ) -> Self:
+        origin_t, samples = None, _SampleTally()
+        held: list[Item] = []
+        timed: list[Input] = []
         for item in items:
-            if isinstance(item, Block) and len(item):
-                origins.append(float(item.t[0]))
-                times.append(item.t)
-                samples += len(item)
-                block = Window(in_range(item), 0, 1)
-                counts.update({signal: int(seen.sum()) for signal, seen in block.seen.items()})
-                tracked += int(block.eyes_seen.sum())
-                units |= {item.pupil_unit} if "pupil" in block.signals else set()
-            elif isinstance(item, NewPerson):
-                origins.append(item.origin_t)
-            elif isinstance(item, Marker) and not item.text.startswith(NOTE_PREFIX):
-                markers.append(item)
-            if samples <= held_samples:
+            if isinstance(item, Block):
+                samples.add(item)
+                if origin_t is None and len(item):
+                    origin_t = float(item.t[0])
+            elif not isinstance(item, Silence):
+                timed.append(item)
+                if origin_t is None and isinstance(item, NewPerson):
+                    origin_t = item.origin_t
+            if samples.count <= held_samples:
                 held.append(item)
-        if samples < 2:
+            elif spool:
+                spool.append(item)
+        if origin_t is None or samples.count < 2:
             raise GazestateError("it has fewer than two samples. Leave it out.")
-        markers.sort(key=lambda marker: marker.t)
+        samples.flush()
+
+        markers, inputs = [], []
+        for each in sorted(timed, key=lambda each: each.t):
+            each = replace(each, t=each.t - origin_t)
+            if isinstance(each, Marker) and not each.text.startswith(NOTE_PREFIX):
+                markers.append(each)
+            else:
+                inputs.append(each)
         return cls(
-            origins[0],
-            np.concatenate(times) - origins[0],
-            [Marker(marker.t - origins[0], marker.text) for marker in markers],
-            frozenset(signal for signal, count in counts.items() if count > tracked / 2),
-            frozenset(units),
-            held if samples <= held_samples else None,
+            origin_t,
+            np.concatenate(samples.times) - origin_t,
+            markers,
+            frozenset(name for name, count in samples.seen.items() if count > samples.tracked / 2),
+            frozenset(samples.units),
+            held if spool or samples.count <= held_samples else None,
+            inputs=inputs,
+            thinned=samples.thinned,
+            spool=spool,
         )
 
     def __getstate__(self) -> dict[str, object]:
@@ -117,13 +159,17 @@ class Survey:
 
     def items(self) -> Iterator[Item]:
         """The recording again, on its own clock."""
-        return self.recording.items() if self.held is None else iter(self.held)
+        if self.held is None:
+            return self.recording.items()
+        return chain(self.held, self.spool or ())
 
     def constant_columns(self, start_s: float, end_s: float) -> dict[str, str]:
         """The columns that say one thing throughout a stretch, empty cells aside."""
         first, stop = self.t.searchsorted((start_s, end_s))
+        if first == stop:
+            return {}
         found = {}
-        for key, column in self.columns.items() if first < stop else ():
+        for key, column in self.columns.items():
             texts = column.texts[
                 bisect_right(column.rows, first) - 1 : bisect_left(column.rows, stop)
             ]
@@ -132,16 +178,56 @@ class Survey:
         return found
 
 
-def _noting(chunks: Iterable[Rows], columns: dict[str, Column]) -> Iterator[Rows]:
+class _SampleTally:
+    """The times of the samples, and in how many each signal was seen."""
+
+    def __init__(self) -> None:
+        self.count = self.tracked = 0
+        self.times: list[Floats] = []
+        self.thinned: list[Block] = []
+        self.seen: Counter[Signal] = Counter()
+        self.units: set[str] = set()
+        self._batch: list[Block] = []
+        self._counted = 0
+
+    def add(self, block: Block) -> None:
+        if self._batch and block.pupil_unit != self._batch[0].pupil_unit:
+            self.flush()
+        self._batch.append(block)
+        self.count += len(block)
+        if self.count - self._counted > BATCH_SAMPLES:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._batch:
+            return
+        window = Window(in_range(Block.join(self._batch)), 0, 1)
+        self.times.append(window.samples.t)
+        self.seen.update({signal: int(seen.sum()) for signal, seen in window.seen.items()})
+        self.tracked += int(window.eyes_seen.sum())
+        if "pupil" in window.signals:
+            self.units.add(window.samples.pupil_unit)
+            rows = np.flatnonzero(window.seen["pupil"])
+            is_first = np.diff(window.samples.t[rows] // THINNED_S, prepend=np.nan) != 0
+            self.thinned.append(window.samples[rows[is_first]])
+        self._batch, self._counted = [], self.count
+
+
+def _noting(chunks: Iterable[Rows], columns: dict[str, LabelColumn]) -> Iterator[Rows]:
     """The rows, whose columns are noted in `columns` as they pass."""
     done = 0
     for rows in chunks:
-        for key, cells in rows.columns.items() if len(rows.block) else ():
-            column = columns.setdefault(key, Column([0], [""]))
-            if len(column.rows) <= MAX_RUNS:
-                for row in np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]]).tolist():
-                    if (text := str(cells[row] or "")) != column.texts[-1]:
-                        column.rows.append(done + row)
-                        column.texts.append(text)
+        if len(rows.block):
+            for key, cells in rows.columns.items():
+                _note(columns.setdefault(key, LabelColumn([0], [""])), cells, done)
         done += len(rows.block)
         yield rows
+
+
+def _note(column: LabelColumn, cells: NDArray[Any], first_row: int) -> None:
+    if len(column.rows) > MAX_RUNS:
+        return
+    for row in np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]]).tolist():
+        if (text := str(cells[row] or "")) != column.texts[-1]:
+            column.rows.append(first_row + row)
+            column.texts.append(text)

@@ -5,7 +5,8 @@ from gazestate_drivers.errors import GazestateError
 from gazestate_models.engine import Engine
 from gazestate_models.model_file import load_model
 from gazestate_models.sittings.labelling import Labelling
-from gazestate_models.sittings.rest import Reference
+from gazestate_models.sittings.rest import RestBlock
+from gazestate_models.sittings.sitting import Part, Sitting
 from gazestate_models.sittings.survey import Survey
 from tests.constructed import as_table, viewing
 
@@ -30,14 +31,14 @@ def survey(tmp_path_factory):
     "text", ["60-120", "60s..120s", "low", "pause", "Phase=pause", "relax*", "marker:relax now"]
 )
 def test_each_way_to_name_a_block_finds_it(survey, text):
-    span = Reference.parse(text).span(survey, Labelling("load").trials(survey))
+    span = RestBlock.parse(text).span(survey, Labelling("load").trials(survey))
     assert span == pytest.approx((60, 120))
 
 
 @pytest.mark.parametrize("text", ["", "90-30", "nap", "phase=low", "marker:low"])
 def test_what_names_no_block_is_refused(survey, text):
     with pytest.raises(GazestateError, match="--reference"):
-        Reference.parse(text).span(survey, Labelling("load").trials(survey))
+        RestBlock.parse(text).span(survey, Labelling("load").trials(survey))
 
 
 def test_a_later_rest_block_shows_a_hard_start(survey):
@@ -47,4 +48,4 @@ def test_a_later_rest_block_shows_a_hard_start(survey):
         return next(m for m in states if m["t"] == 45)["states"]["workload"]["label"]
 
     assert label_at_45_s(survey.items()) != "high"
-    assert label_at_45_s(Reference.parse("pause").items(survey)) == "high"
+    assert label_at_45_s(Sitting("p", [Part(survey)], RestBlock("pause")).items()) == "high"
