@@ -1,5 +1,6 @@
 """Which screen a source has, and its pixels as degrees of visual angle."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -21,6 +22,7 @@ class ScreenHints:
     white_cd_m2: float = 200.0
     black_cd_m2: float = 5.0
     column_map: str = ""  # ROLE=COLUMN&..., for tables whose path gives none
+    pupil_size: Literal["area", "diameter"] | None = None  # for files that do not say which
 
     def cd_m2(self, luminance: float) -> float:
         """The light of a screen whose mean is this share of white, in linear light."""
@@ -29,6 +31,7 @@ class ScreenHints:
 
 DEFAULT_SCREEN = ScreenHints((1920, 1080), (531, 299), 650)  # 24 inches
 _SHORT_SIDE_MM = 298.7
+_STEEPEST_DEG = 85.0  # short of 90, where the tangent changes sign
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,3 +108,13 @@ class Screen:
     def to_px(self, xy_deg: Floats) -> Floats:
         offset_mm = np.tan(np.radians(xy_deg)) * self.distance_mm
         return np.asarray((offset_mm / self.size_mm + 0.5) * self.size_px)
+
+    def to_shares(self, x_deg: float, y_deg: float) -> tuple[float, float]:
+        """One gaze as shares of the screen from its top left. Gaze behind the eye lies far off."""
+        width_mm, height_mm = self.size_mm
+        return self._offset_mm(x_deg) / width_mm + 0.5, self._offset_mm(y_deg) / height_mm + 0.5
+
+    def _offset_mm(self, angle_deg: float) -> float:
+        if abs(angle_deg) > _STEEPEST_DEG:
+            angle_deg = math.copysign(_STEEPEST_DEG, angle_deg)
+        return math.tan(math.radians(angle_deg)) * self.distance_mm

@@ -179,6 +179,13 @@ GazeMessage = FixationMessage | BlinkMessage | RegionMessage
 Message = StateMessage | ChangeMessage | FeaturesMessage | MarkerMessage | GazeMessage
 
 
+def no_estimate(reason: Reason) -> Estimate:
+    """An abstention."""
+    return Estimate(
+        label=None, score=None, since=None, reason=reason, probabilities=None, because=[]
+    )
+
+
 def changes(
     before: Mapping[str, str | None], after: Mapping[str, str | None], t: float
 ) -> list[ChangeMessage]:

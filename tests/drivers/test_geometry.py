@@ -38,3 +38,10 @@ def test_angles_lie_on_a_screen_only_if_the_user_has_described_one():
     assert assumed.under({"deg"}) is None
     assert described.under({"deg"}) is described
     assert described.under({"dir"}) is described.under(()) is None
+
+
+def test_shares_undo_degrees_and_gaze_behind_the_eye_is_not_on_the_screen():
+    screen = Screen.resolve(ScreenHints())
+    x_deg, y_deg = screen.to_deg(np.array([0.2, 0.9]) * screen.size_px)
+    assert screen.to_shares(x_deg, y_deg) == pytest.approx((0.2, 0.9))
+    assert screen.to_shares(175, 0)[0] > 1
