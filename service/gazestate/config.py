@@ -89,6 +89,9 @@ class FileOptions(CommonOptions):
     screen_mm: Size | None = _option(None, "WxH", "The screen's size in mm.")
     distance_mm: PositiveFloat | None = _option(None, "MM", "From eyes to screen.")
     columns: str = _option("", "MAP", "Which column of a table is which, as ROLE=COLUMN&...")
+    pupil_size: Literal["area", "diameter"] | None = _option(
+        None, "area|diameter", "What a pupil size is, where the file does not say."
+    )
 
     def screen(self) -> "ScreenHints":
         from gazestate_drivers.geometry import ScreenHints  # and NumPy, which --help can spare
@@ -100,6 +103,7 @@ class FileOptions(CommonOptions):
             self.white_cd_m2,
             self.black_cd_m2,
             self.columns,
+            pupil_size=self.pupil_size,
         )
 
 
