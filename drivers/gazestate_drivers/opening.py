@@ -35,7 +35,7 @@ def open_source(
     if spec.startswith("sim:"):
         from gazestate_drivers.simulator import Simulator
 
-        return Simulator(spec.removeprefix("sim:"), speed, loop)
+        return Simulator(spec.removeprefix("sim:"), speed, loop, screen)
 
     from gazestate_drivers.readers import read_recording
     from gazestate_drivers.replay import Replay

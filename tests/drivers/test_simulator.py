@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from gazestate_drivers.inputs import Luminance, Marker
-from gazestate_drivers.samples import Block
+from gazestate_drivers.inputs import Luminance, Marker, Regions
+from gazestate_drivers.samples import EYELID, Block
 from gazestate_drivers.simulator import (
     Phase,
     Scenario,
@@ -48,12 +48,13 @@ def saccades(block):
 
 @given(st.sampled_from([0.013, 0.1, 0.25, 1.7]), st.sampled_from([30, 119.6, 500]))
 def test_a_seed_gives_the_same_samples_however_time_is_stepped(step_s, rate_hz):
-    phases = [Phase(duration_s=1.5), Phase(duration_s=2, load=1, attention="internal")]
+    phases = [Phase(duration_s=1.5), Phase(duration_s=2, load=1, point=(0, 0), drowsiness=1)]
     scenario = Scenario(phases=phases, rate_hz=rate_hz, dropouts_per_min=60)
     whole, stepped = joined(simulate(scenario)), joined(Simulation(scenario).items(step_s))
     np.testing.assert_array_equal(whole.t, np.arange(np.ceil(3.5 * rate_hz)) / rate_hz)
     np.testing.assert_allclose(stepped.gaze_deg, whole.gaze_deg)
     np.testing.assert_allclose(stepped.pupil, whole.pupil)
+    np.testing.assert_allclose(stepped.channel(EYELID), whole.channel(EYELID))
 
 
 def test_another_seed_is_another_person():
@@ -141,6 +142,55 @@ def test_controls_hold_until_they_are_released(reports):
     assert [item for item in items if not isinstance(item, Block)] == [Marker(0, "one"), *lights]
 
 
+def shares(simulation, duration_s):
+    """Of the screen, at which the left eye is seen open once it has had time to get there."""
+    simulation.step(0.4)
+    block = joined(simulation.step(duration_s))
+    is_open = block.channel(EYELID)[:, 0] > 0.95 * np.nanmedian(block.channel(EYELID)[:, 0])
+    return simulation.screen.to_px(block.gaze_deg[is_open, 0]) / simulation.screen.size_px
+
+
+def test_the_person_follows_an_applications_region_until_it_is_withdrawn():
+    simulation = Simulation("calm")
+    with pytest.raises(ScenarioError, match="no region 'hint'"):
+        simulation.control(region="hint")
+    for left, top in [(0.7, 0.1), (0.02, 0.8)]:
+        simulation.see(Regions(0, {"hint": (left, top, 0.2, 0.15)}, "page"))
+        simulation.control(region="hint")
+        inside = (shares(simulation, 10) - (left, top)) / (0.2, 0.15)
+        assert 0 < inside.min() < inside.max() < 1
+    simulation.see(Regions(0, {}, "page"))
+    assert np.median(shares(simulation, 30), axis=0) == approx(0.5, abs=0.15)
+
+
+def test_the_person_fixates_a_point_or_looks_beside_the_screen():
+    scenario = load_scenario("calm").model_copy(update=QUIET)
+    simulation = Simulation(scenario)
+    simulation.control(point=(0.1, 0.9))
+    assert np.abs(shares(simulation, 10) - (0.1, 0.9)).max() < 0.025
+    simulation.control(off_screen=True)
+    assert shares(simulation, 10)[:, 0].min() > 1.2
+
+
+def test_a_miscalibrated_tracker_shifts_all_gaze():
+    shifted, true = run({"duration_s": 2}, gaze_offset_deg=(2, -1)), run({"duration_s": 2})
+    assert np.nanmean(shifted.gaze_deg - true.gaze_deg, axis=(0, 1)) == approx([2, -1])
+
+
+def test_the_lids_close_for_longer_the_drowsier_the_person_is():
+    def slow_closures(drowsiness):
+        block = run({"duration_s": 300, "drowsiness": drowsiness}, rate_hz=100, **QUIET)
+        lids = block.channel(EYELID)[:, 0]
+        assert np.isfinite(lids).all()
+        assert np.isnan(block.pupil[lids == 0, 0]).mean() > 0.99
+        starts, ends = runs(lids < 5)
+        return (ends - starts > 60).sum() / 5
+
+    assert [slow_closures(each) for each in (0, 0.5, 1)] == approx([0, 5, 10], abs=1.5)
+    assert not run({"duration_s": 1}, eyelids=False).channels
+    assert np.isnan(run({"duration_s": 1, "absent": True}).channel(EYELID)).all()
+
+
 def test_no_marker_names_a_phase_while_it_is_overridden():
     simulation = Simulation("overload")
     simulation.control(load=0)
@@ -165,14 +215,15 @@ def test_as_a_source():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("version = 2\nnews = 1", "version 2 scenario.*Upgrade"),
+        ("version = 3\nnews = 1", "version 3 scenario.*Upgrade"),
         ("[[phases]]\nduration = 5", "phases 1 duration: no such key"),
         ("[[phases]]\nduration_s = 5\nload = 3", "phases 1 load: .* 1"),
         ("rate_hz = 5000\n[[phases]]\nduration_s = 5", "rate_hz: .*2000"),
+        ("regions.a = [0, 0, 800, 600]\n[[phases]]\nduration_s = 5", "regions a 3: .* 1"),
         ("", "phases"),
         ("a = " + "[" * 5000, "too deeply"),
         ("[[phases", "cannot be read as TOML"),
-        (None, "calm, demo, overload"),
+        (None, "calm, demo, drowsy"),
     ],
     ids=lambda value: str(value)[:30],
 )

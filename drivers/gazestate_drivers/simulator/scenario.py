@@ -2,16 +2,20 @@
 
 import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import MAX_RATE_HZ
 
-VERSION = 1
+VERSION = 2  # which added where the person looks, and the eyelids
 BUILT_IN = Path(__file__).with_name("scenarios")
 LARGEST_FILE_BYTES = 1 << 20
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Size = Annotated[float, Field(gt=0, le=1)]
+RegionName = Annotated[str, Field(min_length=1, max_length=200)]
 
 
 class ScenarioError(GazestateError):
@@ -27,6 +31,11 @@ class Condition(BaseModel):
     attention: Literal["external", "internal"] = "external"
     luminance_cd_m2: float = Field(100.0, ge=0, le=100_000)
     absent: bool = False
+    drowsiness: Share = 0.0
+    # Where the person looks. The first of these that is set counts.
+    off_screen: bool = False
+    point: tuple[Share, Share] | None = None
+    region: str = ""
 
 
 class Phase(Condition):
@@ -37,11 +46,12 @@ class Phase(Condition):
 class Scenario(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     seed: int = Field(0, ge=0)
     loop: bool = False
     report_luminance: bool = False
     phases: tuple[Phase, ...] = Field(min_length=1)
+    regions: dict[RegionName, tuple[Share, Share, Size, Size]] = Field({}, max_length=500)
 
     # The person
     age_years: float = Field(30.0, ge=20, le=83)
@@ -52,6 +62,8 @@ class Scenario(BaseModel):
     # The tracker
     rate_hz: float = Field(250.0, ge=1, le=MAX_RATE_HZ)
     eyes: Literal["both", "averaged", "left", "right"] = "both"
+    eyelids: bool = True
+    gaze_offset_deg: tuple[float, float] = (0.0, 0.0)
     gaze_noise_deg: float = Field(0.03, ge=0, le=5)
     pupil_noise_mm: float = Field(0.01, ge=0, le=1)
     dropouts_per_min: float = Field(2.0, ge=0, le=600)

@@ -48,6 +48,10 @@ class Episodes:
         self._rows = [np.array(first, float)]
         self._draw = draw
 
+    def replace_next(self, draw: Callable[[Floats], Sequence[float]]) -> None:
+        """Draw afresh the one that has not begun."""
+        self._rows[1:] = [np.array(draw(self._rows[0]))]
+
     def at(self, t: Floats) -> Floats:
         """The newest episode at each time. Times must rise from call to call."""
         while self._rows[-1][0] <= t[-1]:
