@@ -23,6 +23,7 @@ def table_columns(block):
     for index, eye in enumerate(EYES):
         columns[f"{eye}_x_deg"], columns[f"{eye}_y_deg"] = block.gaze_deg[:, index].T
         columns[f"{eye}_pupil_mm"] = block.pupil[:, index]
+        columns |= {f"{eye}_{name}": values[:, index] for name, values in block.channels.items()}
     return columns
 
 

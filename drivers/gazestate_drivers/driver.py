@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
 from queue import Empty, SimpleQueue
-from types import ModuleType
+from types import MappingProxyType, ModuleType
 from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -45,15 +45,31 @@ class Sample(NamedTuple):
     right_pupil: float
     pupil_unit: PupilUnit = "mm"
     inputs: tuple[Input, ...] = ()  # that come with it; they take its time
+    channels: Mapping[str, Point] = MappingProxyType({})  # left and right, as in `Block.channels`
 
 
 def to_blocks(samples: Iterable[Sample]) -> list[Block]:
     """One block for each run of samples in the same pupil unit."""
     blocks = []
-    for unit, run in groupby(samples, attrgetter("pupil_unit")):
+    for unit, group in groupby(samples, attrgetter("pupil_unit")):
+        run = list(group)
         rows = np.array([sample[:7] for sample in run], dtype=np.float64)
-        blocks.append(Block(rows[:, 0], rows[:, 1:5].reshape(-1, 2, 2), rows[:, 5:], unit))
+        channels = {
+            name: np.array([sample.channels.get(name, NOWHERE) for sample in run], np.float64)
+            for name in {name for sample in run for name in sample.channels}
+        }
+        gaze_deg = rows[:, 1:5].reshape(-1, 2, 2)
+        blocks.append(Block(rows[:, 0], gaze_deg, rows[:, 5:], unit, channels))
     return blocks
+
+
+def to_samples(block: Block) -> list[Sample]:
+    rows = np.column_stack((block.t, block.gaze_deg.reshape(-1, 4), block.pupil)).tolist()
+    channels = {name: values.tolist() for name, values in block.channels.items()}
+    return [
+        Sample._make((*row, block.pupil_unit, (), {name: channels[name][at] for name in channels}))
+        for at, row in enumerate(rows)
+    ]
 
 
 def to_items(samples: list[Sample]) -> list[Item]:

@@ -1,15 +1,13 @@
 """`push:`, the source whose samples an application hands over in batches, on its own clock."""
 
-import logging
 import math
 import threading
 from collections import deque
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby
 from operator import attrgetter
-from statistics import median
 from time import perf_counter, sleep
 from typing import Any, NamedTuple
 
@@ -18,15 +16,12 @@ import numpy as np
 from gazestate_drivers.column_map.batches import Batch, Batches
 from gazestate_drivers.column_map.roles import ColumnError
 from gazestate_drivers.column_map.signals import Signals
-from gazestate_drivers.driver import Address, Driver, Reading, Sample
+from gazestate_drivers.driver import Address, Driver, Reading, Sample, to_samples
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Input, Item, Marker, NewPerson
 from gazestate_drivers.live.clock import JUMP_S
 from gazestate_drivers.live.link import AHEAD_S, MAX_BACKLOG, Link
-from gazestate_drivers.samples import SLOWEST_STEP_S
-
-log = logging.getLogger(__name__)
 
 HOLD_S = 2.0  # how long a silent sender keeps its place
 LONGEST_BATCH_S = 1.0  # the link waits this much longer for a sender of long batches
@@ -64,11 +59,14 @@ class Push(Link):
         The error is a `ColumnError` if the batch is at fault.
         """
         batches = copy(self._batches) if self._seat.was(sender) else Batches(self._screen)
+        if self._seat.is_free:  # the daemon may have let the sender's light lapse
+            batches.forget_light()
         if not (rows := _rows(batches.read(columns))):
             return 0
         first_t, last_t = rows[0].t, rows[-1].t
         if self._seat.take(sender, first_t, last_t):
-            log.info("Another sender has taken over, and counts as a new person")
+            batches = Batches(self._screen)  # in which no marker of the last sender is in force
+            rows = _rows(batches.read(columns))
             # Only the reader knows the engine's origin.
             inputs = (NewPerson(first_t, math.nan, 0), *rows[0].inputs)
             rows[0] = rows[0]._replace(inputs=inputs)
@@ -106,11 +104,6 @@ class _Row(NamedTuple):
 
 def _rows(batch: Batch) -> list[_Row]:
     times, signals = batch.t.tolist(), batch.signals
-    if len(times) > 2 and (step_s := median(b - a for a, b in pairwise(times))) > SLOWEST_STEP_S:
-        raise ColumnError(
-            f"The batch is refused: its samples are {step_s:g} s apart, which no tracker's are. "
-            "Name the unit of the time: `t` for seconds, or `t_ms`, `t_us` or `t_ns`."
-        )
     columns = (batch.values[role].tolist() for role in signals.numbers + signals.flags)
     rows = [
         _Row(t, cells, signals) for t, cells in zip(times, zip(*columns, strict=True), strict=True)
@@ -124,10 +117,10 @@ def _rows(batch: Batch) -> list[_Row]:
 def _samples(signals: Signals, rows: list[_Row]) -> list[Sample]:
     times, cells, _, inputs = zip(*rows, strict=True)
     values = dict(zip(signals.numbers + signals.flags, np.array(cells).T, strict=True))
-    block = signals.block(np.array(times), values)
-    table = np.column_stack((block.t, block.gaze_deg.reshape(-1, 4), block.pupil)).tolist()
+    samples = to_samples(signals.block(np.array(times), values))
     return [
-        Sample._make((*row, block.pupil_unit, own)) for row, own in zip(table, inputs, strict=True)
+        sample._replace(inputs=own) if own else sample
+        for sample, own in zip(samples, inputs, strict=True)
     ]
 
 
@@ -140,50 +133,67 @@ def _checked(item: Input) -> Input:
 
 
 class _Seat:
-    """Whose samples count. A sender that gives no name is known by its address and its clock."""
+    """Whose samples count. A sender that gives no name is known by its connection and its clock."""
 
     def __init__(self) -> None:
         self._holder: Sender | None = None
-        self._held_until_s = -math.inf
+        self._seen_s = -math.inf
+        self._has_left = False
         self._spans_t: deque[tuple[float, float]] = deque(maxlen=16)  # of its last batches
         self._refused: deque[Sender] = deque(maxlen=16)
 
+    @property
+    def is_free(self) -> bool:
+        return self._has_left or perf_counter() - self._seen_s >= HOLD_S
+
     def was(self, sender: Sender) -> bool:
-        """Whether this seems to be the last sender."""
+        """Whether this can be the last sender, before its times are known."""
         last = self._holder
         return last is not None and last.identity == sender.identity and sender not in self._refused
 
     def take(self, sender: Sender, first_t: float, last_t: float) -> bool:
         """Whether it follows another sender. Raises while the seat is held."""
-        if perf_counter() < self._held_until_s and not self._holds(sender, first_t, last_t):
+        is_new = self._holder is not None and not self._holds(sender, first_t, last_t)
+        if is_new and not self.is_free:
             if not sender.name and sender not in self._refused:
                 self._refused.append(sender)
             raise GazestateError(
                 "Another sender is pushing samples, and a daemon serves one person. Stop that one, "
                 "or start a second daemon. If both are you, put the same `sender` in every batch."
             )
-        is_new = self._holder is not None and not self.was(sender)
         if is_new:
             self._refused.clear()
-        self._holder, self._held_until_s = sender, perf_counter() + HOLD_S
+            self._spans_t.clear()
+        self._holder, self._seen_s, self._has_left = sender, perf_counter(), False
         self._spans_t.append((first_t, last_t))
         return is_new
 
     def leave(self, host: str, port: int) -> None:
         if self._holder and (self._holder.host, self._holder.port) == (host, port):
-            self._held_until_s = -math.inf
+            self._has_left = True
 
     def _holds(self, sender: Sender, first_t: float, last_t: float) -> bool:
         if not (self._holder and self.was(sender)):
             return False
-        if sender.name or sender == self._holder:
+        if sender.name:
             return True
-        # HTTP clients open connections as they please, but one person's samples never overlap.
-        return (
-            not (sender.streaming or self._holder.streaming)
-            and -JUMP_S < first_t - self._spans_t[-1][1] < HOLD_S + JUMP_S
-            and all(last_t < start_t or first_t > end_t for start_t, end_t in self._spans_t)
+        same_connection = sender == self._holder
+        if sender.streaming or self._holder.streaming:
+            return same_connection
+        # HTTP clients open connections as they please, and proxies share them, so times decide.
+        step_s = first_t - self._spans_t[-1][1]
+        if self.is_free:  # a new connection that skips the pause is as the next person's would be
+            pause_s = perf_counter() - self._seen_s if same_connection else 0.0
+            return 0 <= step_s < pause_s + JUMP_S
+        return same_connection or (
+            -JUMP_S < step_s < HOLD_S + JUMP_S and not self._overlaps(first_t, last_t)
         )
+
+    def _overlaps(self, first_t: float, last_t: float) -> bool:
+        """As one person's samples never do, but for the newest, which a frame loop repeats."""
+        if first_t == self._spans_t[-1][1]:
+            return False
+        return any(first_t <= end_t and last_t >= start_t for start_t, end_t in self._spans_t)
 
 
 class _Inbox(Driver):

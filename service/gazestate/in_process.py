@@ -4,18 +4,15 @@ import math
 import time
 from typing import Any
 
-import numpy as np
-
 from gazestate.client import PATIENCE_S, State
 from gazestate.config import load_config
 from gazestate.model_choice import ModelLayers
 from gazestate_drivers import inputs
 from gazestate_drivers.column_map.batches import Batches
 from gazestate_drivers.errors import GazestateError
-from gazestate_drivers.live.clock import JUMP_S
+from gazestate_drivers.live.strays import Strays
 from gazestate_drivers.readers.contents import Rows
 from gazestate_drivers.readers.timeline import as_items
-from gazestate_drivers.samples import Block
 from gazestate_drivers.stale import StaleEyes
 from gazestate_models.engine import Engine
 from gazestate_models.messages import ReferenceStatus
@@ -29,11 +26,11 @@ class InProcess:
     """
 
     def __init__(self, **options: Any) -> None:
-        self.dropped_samples = 0  # no later than the one before, as a frame loop repeats them
         config = load_config(**options)
         self._engine = Engine(ModelLayers(config).served.values(), config.settings())
         self._screen = config.screen()
         self._batches = Batches(self._screen)
+        self._strays = Strays()
         self._stale_eyes = StaleEyes()
         self._newest = (State(), -math.inf, -math.inf)  # with both clocks' readings
 
@@ -41,6 +38,11 @@ class InProcess:
     def reference(self) -> ReferenceStatus:
         """As in the daemon's status: its `kind`, the `warm_up_s` still needed, and more."""
         return self._engine.reference_status()
+
+    @property
+    def dropped_samples(self) -> int:
+        """Those with a stray time, or none later than the one before, as a frame loop sends."""
+        return self._strays.dropped
 
     def push(self, **columns: Any) -> list[State]:
         """Take samples, and return the states that have become due, oldest first.
@@ -50,10 +52,12 @@ class InProcess:
         None and NaN are missing.
         """
         batch = self._batches.read(columns)
-        block = self._stale_eyes.blank(self._only_new(batch.block()))
+        block = batch.block()
+        self._strays, blocks, light = self._strays.after(block, batch.inputs)
+        rows = [Rows(block[:0], markers=light), *map(Rows, map(self._stale_eyes.blank, blocks))]
         states = [
             State.from_message(message)
-            for item in as_items([Rows(block, markers=batch.inputs)])
+            for item in as_items(rows)
             for message in self._engine.push(item)
             if message["type"] == "state"
         ]
@@ -83,18 +87,6 @@ class InProcess:
         self._engine.push(inputs.FixReference(self._now_t(), calm_s))
         if self.reference["kind"] != "fixed" or self.reference["age_s"]:
             raise GazestateError(f"Too little pupil was pushed in the last {calm_s:g} s.")
-
-    def _only_new(self, block: Block) -> Block:
-        now_t = -math.inf if self._engine.now_t is None else self._engine.now_t
-        before_t = np.maximum.accumulate(np.concatenate(([now_t], block.t)))[:-1]
-        if (back_s := np.max(before_t - block.t, initial=0)) > JUMP_S:
-            raise GazestateError(
-                f"Time went back by {back_s:g} s. "
-                "Keep to one clock, or make a new InProcess for a new recording."
-            )
-        new = block[block.t > before_t]
-        self.dropped_samples += len(block) - len(new)
-        return new
 
     def _now_t(self) -> float:
         return self._engine.now_t or 0.0

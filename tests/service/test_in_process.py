@@ -99,3 +99,36 @@ def test_bad_samples_are_refused_with_the_cause_and_repeats_are_counted():
             gaze.push(**columns)
     assert [state.t for state in gaze.push(t=100.3, left_pupil_mm=3.5)] == [0.25]
     assert gaze.dropped_samples == 1
+
+
+def pushed_in_parts(columns, rows):
+    gaze, table = gazestate.InProcess(), pl.DataFrame(columns)
+    return gaze, [s for part in table.iter_slices(rows) for s in gaze.push(**part.to_dict())]
+
+
+@pytest.mark.parametrize("rows", [1, 7, 1000])
+@pytest.mark.parametrize(
+    ("at", "strays"),
+    [(0, [1e6]), (1, [1e6]), (70, [5]), (70, [1.7e9] * 2), (70, [600, 600.01, 600.02])],
+)
+def test_stray_future_times_cost_only_their_own_samples(block, rows, at, strays):
+    clean = table_columns(block[:180]) | {"luminance": np.full(180, 0.5)}
+    faulty = {
+        name: np.insert(cells, at, [cells[at]] * len(strays)) for name, cells in clean.items()
+    }
+    faulty["t"][at : at + len(strays)] = strays
+    gaze, states = pushed_in_parts(faulty, rows)
+    assert [state.t for state in states] == [0.25 * n for n in range(1, 12)]
+    assert (gaze.dropped_samples, states[-1].light) == (len(strays), "reported")
+
+
+def test_a_real_gap_stays_one_and_loses_no_sample(block):
+    columns = table_columns(block[(block.t < 1) | ((block.t > 9) & (block.t < 10.1))])
+    (gaze, states), (_, at_once) = pushed_in_parts(columns, 1), pushed_in_parts(columns, 1000)
+    assert (states, states[-1].t, gaze.dropped_samples) == (at_once, 10, 0)
+
+
+@pytest.mark.parametrize("rows", [1, 30])
+def test_milliseconds_given_as_seconds_are_refused(block, rows):
+    with pytest.raises(gazestate.GazestateError, match="t_ms"):
+        pushed_in_parts(table_columns(block[:30]) | {"t": block.t[:30] * 1000}, rows)

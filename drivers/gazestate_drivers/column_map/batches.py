@@ -1,6 +1,10 @@
 """Samples that an application hands over, as one array for each column of the table format."""
 
+from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
+from itertools import groupby, pairwise
+from statistics import median_low
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +16,9 @@ from gazestate_drivers.column_map.roles import ColumnError
 from gazestate_drivers.column_map.signals import Signals, Values
 from gazestate_drivers.driver import MAX_TIME_S
 from gazestate_drivers.geometry import Screen, ScreenHints
-from gazestate_drivers.samples import Block, Floats
+from gazestate_drivers.samples import SLOWEST_STEP_S, Block, Floats
+
+_TELLING_TIMES = 5  # fewer long steps in a row may be an application's slow first frames
 
 
 class Batch(NamedTuple):
@@ -34,6 +40,12 @@ class Batches:
         self.screen: Screen | None = None  # of the last batch, if its gaze was on a screen
         self._changes = Changes(screen)
         self._signals: dict[tuple[str, ...], Signals] = {}  # for the last batch's columns
+        self._recent_t: deque[float] = deque(maxlen=_TELLING_TIMES)
+        self._unit_is_proven = False
+
+    def forget_light(self) -> None:
+        """The next luminance counts even if it is the same as the last."""
+        self._changes = replace(self._changes, cd_m2=np.nan)
 
     def read(self, columns: Mapping[str, Any]) -> Batch:
         """Each column is a list, an array (n,) or one value; None and NaN are missing.
@@ -61,12 +73,32 @@ class Batches:
                 f"a time in `{time}` is missing or too large. Give each sample its time, "
                 "as `t` in seconds, or as `t_ms`, `t_us` or `t_ns`."
             )
+        if step_s := self._impossible_step_s(t):
+            raise ColumnError(
+                f"its samples are {step_s:g} s apart, which no tracker's are. "
+                "Name the unit of the time: `t` for seconds, or `t_ms`, `t_us` or `t_ns`."
+            )
         signals = self._signals.get(names := tuple(values))
         signals = signals or Signals(named, Screen.resolve(self._changes.screen))
         signals.check_flags(values)
         self._changes, inputs = self._changes.after(t, values)
         self._signals, self.screen = {names: signals}, signals.screen
         return Batch(t, values, signals, inputs)
+
+    def _impossible_step_s(self, t: Floats) -> float | None:
+        """A batch too short to show its step is judged with those before, until one is sound."""
+        times = [time for time, _ in groupby(t[:100].tolist())]  # a frame loop repeats samples
+        if len(times) > 2:
+            step_s = median_low(b - a for a, b in pairwise(times))
+        elif self._unit_is_proven:
+            return None
+        else:
+            self._recent_t += [time for time in times if time not in self._recent_t]
+            if len(self._recent_t) < _TELLING_TIMES:
+                return None
+            step_s = min(b - a for a, b in pairwise(self._recent_t))
+        self._unit_is_proven |= 0 < step_s <= SLOWEST_STEP_S
+        return step_s if step_s > SLOWEST_STEP_S else None
 
 
 def _array(name: str, cells: Any) -> NDArray[Any]:

@@ -9,6 +9,7 @@ from collections import deque
 from operator import itemgetter
 
 from gazestate_drivers.driver import Reading, Sample
+from gazestate_drivers.inputs import Input, Marker, NewPerson
 from gazestate_drivers.source import SourceStatus
 
 JUMP_S = 1.0  # a device this far ahead of the host's reckoning has had its clock moved
@@ -58,7 +59,8 @@ class Timeline:
     """Keeps the device's own times for as long as they rise, and shifts them when they do not.
 
     A sample whose time makes no sense is a suspect. If the next ones carry on from it, the clock
-    has jumped and all are kept; if they carry on from before, it is dropped.
+    has jumped and all are kept; if they carry on from before, it is dropped. The inputs of a
+    dropped sample go with the next one.
     """
 
     _WITNESSES = 3
@@ -74,6 +76,8 @@ class Timeline:
         self._floor_t = -math.inf  # the last time given out
         self._suspects: list[Sample] = []
         self._suspected_s = 0.0
+        self._orphans: list[Input] = []
+        self._markers: deque[Marker] = deque(maxlen=64)  # the last ones, to know them again
         self._leads_s = (-math.inf, -math.inf)  # sample time minus host time, per span
         self._span_s = 0.0
         self._seen_s = 0.0
@@ -105,6 +109,10 @@ class Timeline:
                 self._suspected_s = arrival_s
                 continue
             self._device_t, self._floor_t = sample.t, sample.t + self._shift_s
+            if sample.inputs or self._orphans:
+                for each in sample.inputs:
+                    self._remember(each)
+                sample = sample._replace(inputs=(*self.take_orphans(), *sample.inputs))
             placed.append(Sample(self._floor_t, *sample[1:]) if self._shift_s else sample)
         if placed:
             self._observe(arrival_s)
@@ -120,6 +128,11 @@ class Timeline:
             self._drop_suspects()  # no witness has come
         return t
 
+    def take_orphans(self) -> list[Input]:
+        """The inputs of dropped samples that no later sample has taken along."""
+        orphans, self._orphans = self._orphans, []
+        return orphans
+
     def _follows(self, device_t: float, expected_t: float) -> bool:
         if self._device_t is None:
             return True
@@ -127,8 +140,14 @@ class Timeline:
         return step_s > 0 and (step_s < JUMP_S or device_t + self._shift_s < expected_t + JUMP_S)
 
     def _confirms_jump(self, sample: Sample) -> bool:
-        if self._suspects and sample.t <= self._suspects[-1].t:
-            self._drop_suspects()
+        if self._suspects:
+            last_t = self._suspects[-1].t
+            if 0 <= last_t - sample.t < self._LATE_S:  # repeated or late, on either clock
+                self._drop(sample)
+                return False
+            were_behind = last_t + self._shift_s <= self._floor_t
+            if sample.t < last_t or (were_behind and sample.t - last_t > JUMP_S):
+                self._drop_suspects()  # it does not carry on from them
         self._suspects.append(sample)
         first_t = self._suspects[0].t
         age_s = self._floor_t - (first_t + self._shift_s)
@@ -136,9 +155,22 @@ class Timeline:
         return len(self._suspects) >= self._WITNESSES and not is_late
 
     def _drop_suspects(self) -> None:
-        if self._suspects:
-            self._status.dropped += len(self._suspects)
-            self._suspects = []
+        while self._suspects:
+            self._drop(self._suspects.pop(0))
+
+    def _drop(self, sample: Sample) -> None:
+        self._status.dropped += 1
+        carried = [each for suspect in self._suspects for each in suspect.inputs]
+        for each in sample.inputs:
+            if each not in self._markers and each not in carried:
+                self._orphans.append(each)
+                self._remember(each)
+
+    def _remember(self, item: Input) -> None:
+        if isinstance(item, Marker):
+            self._markers.append(item)
+        elif isinstance(item, NewPerson):
+            self._markers.clear()
 
     def _realign(self, first_t: float, newest_t: float, expected_t: float) -> None:
         """Put the newest sample at the present, unless that would put the first in the past."""

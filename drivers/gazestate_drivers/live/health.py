@@ -55,7 +55,7 @@ class Health:
         if len(both) and np.ptp(both[:, LEFT], axis=0).max() > _MOVING_DEG:
             self._driver.note(AVERAGED_GAZE, holds=np.array_equal(both[:, LEFT], both[:, RIGHT]))
 
-        rate_hz = (len(block) - 1) / duration_s if duration_s else 0.0
+        rate_hz = np.count_nonzero(np.diff(block.t)) / duration_s if duration_s else 0.0
         self.refuses = rate_hz > 1.1 * MAX_RATE_HZ
         self.fault = self._fault(rate_hz)
 

@@ -10,6 +10,7 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from time import perf_counter
 
 from gazestate_drivers.driver import Driver, Reading, Sample, to_items
@@ -101,7 +102,10 @@ class Link:
             return []
         held_s = self.driver.reorder_delay_s if self._reorderer.held else 0.0
         t = self._timeline.pass_until(self._looked_s - grace_s - held_s, _STEP_S / 2)
-        return [] if t is None else [Silence(t)]
+        if t is None:
+            return []
+        orphans = (replace(each, t=t) for each in self._timeline.take_orphans())
+        return [*map(self._checked, orphans), Silence(t)]
 
     def _checked(self, item: Item) -> Item:
         if isinstance(item, NewPerson):  # whose sender may well have mended its units

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gazestate_drivers.column_map.roles import Column, ColumnError, ColumnMap, has_signal
+from gazestate_drivers.column_map.roles import ColumnError, ColumnMap, MappedColumn, has_signal
 from gazestate_drivers.column_map.signals import Signals
-from gazestate_drivers.driver import NOWHERE, Reading, Sample
+from gazestate_drivers.driver import NOWHERE, Reading, Sample, to_samples
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.lsl import channels as maps
 from gazestate_drivers.lsl.channels import Channel, find_labels
@@ -56,7 +56,7 @@ def choose_decoder(
     if _Companion.publishes(name, channels):
         return _Companion(name, channels, status)
     program, roles = maps.map_by_labels(channels) or ("Gaze", maps.map_by_meta_data(channels))
-    columns = {role: Column(str(at)) for role, at in roles.items()}
+    columns = {role: MappedColumn(str(at)) for role, at in roles.items()}
     return _Mapped(program, columns, channels, screen, status)
 
 
@@ -87,9 +87,7 @@ class _Mapped(Decoder):
 
     def assemble(self, readings: list[Any]) -> list[Sample]:
         t, *values = np.array(readings, float).reshape(-1, 1 + len(self._at)).T
-        block = self._signals.block(t, dict(zip(self._roles, values, strict=True)))
-        rows = np.column_stack([t, block.gaze_deg.reshape(-1, 4), block.pupil]).tolist()
-        return [Sample._make([*row, block.pupil_unit, ()]) for row in rows]
+        return to_samples(self._signals.block(t, dict(zip(self._roles, values, strict=True))))
 
 
 class _Smi(Decoder):

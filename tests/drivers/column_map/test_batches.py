@@ -63,6 +63,26 @@ def test_a_bad_batch_is_refused_and_changes_nothing(change, cause):
     assert batches.read(marked).inputs == [Marker(0, "go")]
 
 
+@pytest.mark.parametrize("rate_hz", [30, 60, 2000])
+@pytest.mark.parametrize(("rows", "repeats"), [(1, 1), (2, 1), (1, 2), (10, 1), (10, 3)])
+def test_milliseconds_as_seconds_are_refused_however_they_are_cut(rate_hz, rows, repeats):
+    batches, refused = Batches(ScreenHints()), 0
+    t_ms = np.repeat(86_400_000 + np.arange(60) * 1000 / rate_hz, repeats)
+    for t in t_ms.reshape(-1, rows):
+        try:
+            batches.read({"t": t, "left_pupil_mm": np.full(rows, 3.5)})
+        except GazestateError as error:
+            refused += rows * ("`t_ms`" in str(error))
+    assert refused >= len(t_ms) - 4 * repeats
+    assert len(batches.read({"t_ms": t_ms[-1], "left_pupil_mm": 3.5}).t) == 1
+
+
+def test_sparse_samples_of_a_clock_that_has_proved_sound_are_taken():
+    batches = Batches(ScreenHints())
+    for t in [0, 0.5, 1, *np.arange(120, 130) / 60, *range(5, 20)]:
+        assert batches.read({"t": t, "left_pupil_mm": 3.5}).t == [t]
+
+
 def test_it_is_light_enough_for_the_daemon():
     code = "import sys, gazestate_drivers.column_map.batches; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gazestate_drivers.driver import Sample
+from gazestate_drivers.inputs import Marker, NewPerson
 from gazestate_drivers.live.clock import Reorderer, Timeline
 from gazestate_drivers.source import SourceStatus
 
@@ -53,6 +54,59 @@ def test_a_clock_jump_loses_nothing_and_leaves_no_gap(jump_s):
     assert bench.numbers == list(range(200))
     np.testing.assert_allclose(np.diff(bench.times), 0.01, atol=1e-6)
     assert (bench.status.clock_jumps, bench.status.dropped) == (1, 0)
+
+
+def frame_loop(times, frames_per_sample):
+    """Each frame sends the tracker's newest sample."""
+    return times[(np.arange(len(times) * frames_per_sample) / frames_per_sample).astype(int)]
+
+
+def swapped(times):
+    return times.reshape(-1, 2)[:, ::-1].ravel()
+
+
+@pytest.mark.parametrize("jump_s", [-5000, -5, -0.5, 3, 1e6])
+@pytest.mark.parametrize(
+    ("sent", "kept"),
+    [
+        (lambda times: frame_loop(times, 120 / 60), 120),
+        (lambda times: frame_loop(times, 144 / 60), 120),
+        (lambda times: frame_loop(times, 500 / 60), 120),
+        (lambda times: np.lib.stride_tricks.sliding_window_view(times, 3).ravel(), 120),
+        (swapped, 60),
+    ],
+    ids=["120 Hz", "144 Hz", "500 Hz", "the newest three", "swapped pairs"],
+)
+def test_samples_that_repeat_or_are_late_do_not_hide_a_jump(sent, kept, jump_s):
+    bench = Bench()
+    for start_t in (5000, 5001 + jump_s):
+        times = sent(start_t + np.arange(60) / 60)
+        for t in times:
+            bench.host_s += 1 / len(times)
+            bench.burst([t])
+    assert (len(bench.placed), bench.status.clock_jumps) == (kept, 1)
+    assert 0 < np.diff(bench.times).min() <= np.diff(bench.times).max() < 0.1
+
+
+def test_a_dropped_sample_hands_its_marker_on_unless_that_is_a_repeat_too():
+    timeline = Timeline(SourceStatus("bench"))
+    sent = [(1.0, "a"), (1.0, "a"), (1.01, None), (1.01, "b"), (9e9, "c"), (1.02, "d"), (1.0, "a")]
+    samples = [
+        Sample(t, 0, 0, 0, 0, 3, 3, inputs=(Marker(t, text),) if text else ())
+        for t, text in [*sent, (1.03, None)]
+    ]
+    placed = [kept for sample in samples for kept in timeline.place([sample], 50.0)]
+    texts = [[marker.text for marker in sample.inputs] for sample in placed]
+    assert texts == [["a"], [], ["b", "c", "d"], []]
+
+
+def test_a_new_person_whose_first_sample_is_dropped_is_still_announced():
+    timeline, new = Timeline(SourceStatus("bench")), (NewPerson(0.0, np.nan, 0),)
+    for _ in range(3):
+        sent = [Sample(t / 100, 0, 0, 0, 0, 3, 3) for t in range(20)]
+        stray = Sample(9e9, 0, 0, 0, 0, 3, 3, inputs=new)
+        placed = timeline.place([stray, *sent], 50.0)
+        assert [sample.inputs for sample in placed if sample.inputs] == [new]
 
 
 @pytest.mark.parametrize("strays", [[1e9], [0.0], [100.99], [100.5, 100.51, 100.52, 100.53]])
