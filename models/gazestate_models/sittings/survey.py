@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from io import SEEK_END
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gazestate_drivers import readers
 from gazestate_drivers.errors import GazestateError
@@ -65,7 +64,7 @@ class Survey:
     origin_t: float
     t: Floats  # of every sample
     markers: list[Marker]
-    signals: frozenset[Signal]  # those in at least half of the samples that have any
+    signals: frozenset[Signal]  # those seen for at least half of the time that any is
     pupil_units: frozenset[str]
     held: list[Item] | None
     columns: dict[str, LabelColumn] = field(default_factory=dict)
@@ -101,26 +100,34 @@ class Survey:
     def of(
         cls, items: Iterable[Item], held_samples: float = np.inf, spool: Spool | None = None
     ) -> Self:
-        origin_t, samples = None, _SampleTally()
+        origins_t: list[float] = []
         held: list[Item] = []
         timed: list[Input] = []
-        for item in items:
-            if isinstance(item, Block):
-                samples.add(item)
-                if origin_t is None and len(item):
-                    origin_t = float(item.t[0])
-            elif not isinstance(item, Silence):
-                timed.append(item)
-                if origin_t is None and isinstance(item, NewPerson):
-                    origin_t = item.origin_t
-            if samples.count <= held_samples:
-                held.append(item)
-            elif spool:
-                spool.append(item)
-        if origin_t is None or samples.count < 2:
-            raise GazestateError("it has fewer than two samples. Leave it out.")
-        samples.flush()
 
+        def blocks() -> Iterator[Block]:
+            count = 0
+            for item in items:
+                if isinstance(item, Block):
+                    count += len(item)
+                    if len(item) and not origins_t:
+                        origins_t.append(float(item.t[0]))
+                    yield item
+                elif not isinstance(item, Silence):
+                    timed.append(item)
+                    if isinstance(item, NewPerson):
+                        origins_t.append(item.origin_t)
+                if count <= held_samples:
+                    held.append(item)
+                elif spool:
+                    spool.append(item)
+
+        samples = _SampleTally()
+        for block in batched(blocks()):
+            samples.add(block)
+        if samples.count < 2:
+            raise GazestateError("it has fewer than two samples. Leave it out.")
+
+        origin_t = origins_t[0]
         markers, inputs = [], []
         for each in sorted(timed, key=lambda each: each.t):
             each = replace(each, t=each.t - origin_t)
@@ -132,7 +139,7 @@ class Survey:
             origin_t,
             np.concatenate(samples.times) - origin_t,
             markers,
-            frozenset(name for name, count in samples.seen.items() if count > samples.tracked / 2),
+            frozenset(name for name, seen in samples.seen.items() if seen > samples.tracked / 2),
             frozenset(samples.units),
             held if spool or samples.count <= held_samples else None,
             inputs=inputs,
@@ -148,6 +155,11 @@ class Survey:
     def recording(self) -> Recording:
         assert self.file, "a survey of items in memory has no file"
         return readers.read_recording(*self.file)
+
+    @property
+    def states_scale(self) -> bool:
+        """The file's format fixes the unit of its gaze."""
+        return bool(self.file and self.recording.states_scale)
 
     @cached_property
     def step_s(self) -> float:
@@ -178,8 +190,22 @@ class Survey:
         return found
 
 
+def batched(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The same samples in long blocks, which take far less time to look through."""
+    for _, of_one_unit in groupby(filter(len, blocks), lambda block: block.pupil_unit):
+        batch, count = [], 0
+        for block in of_one_unit:
+            batch.append(block)
+            count += len(block)
+            if count >= BATCH_SAMPLES:
+                yield Block.join(batch)
+                batch, count = [], 0
+        if batch:
+            yield Block.join(batch)
+
+
 class _SampleTally:
-    """The times of the samples, and in how many each signal was seen."""
+    """The times of the samples, and in how many steps of `THINNED_S` each signal was seen."""
 
     def __init__(self) -> None:
         self.count = self.tracked = 0
@@ -187,30 +213,19 @@ class _SampleTally:
         self.thinned: list[Block] = []
         self.seen: Counter[Signal] = Counter()
         self.units: set[str] = set()
-        self._batch: list[Block] = []
-        self._counted = 0
 
     def add(self, block: Block) -> None:
-        if self._batch and block.pupil_unit != self._batch[0].pupil_unit:
-            self.flush()
-        self._batch.append(block)
+        window = Window(in_range(block), 0, 1)
+        starts = np.flatnonzero(np.diff(block.t // THINNED_S, prepend=np.nan) != 0)
         self.count += len(block)
-        if self.count - self._counted > BATCH_SAMPLES:
-            self.flush()
-
-    def flush(self) -> None:
-        if not self._batch:
-            return
-        window = Window(in_range(Block.join(self._batch)), 0, 1)
-        self.times.append(window.samples.t)
-        self.seen.update({signal: int(seen.sum()) for signal, seen in window.seen.items()})
-        self.tracked += int(window.eyes_seen.sum())
-        if "pupil" in window.signals:
-            self.units.add(window.samples.pupil_unit)
-            rows = np.flatnonzero(window.seen["pupil"])
-            is_first = np.diff(window.samples.t[rows] // THINNED_S, prepend=np.nan) != 0
-            self.thinned.append(window.samples[rows[is_first]])
-        self._batch, self._counted = [], self.count
+        self.times.append(block.t)
+        self.tracked += int(np.logical_or.reduceat(window.eyes_seen, starts).sum())
+        for signal, seen in window.seen.items():
+            self.seen[signal] += int(np.logical_or.reduceat(seen, starts).sum())
+        if len(rows := np.flatnonzero(window.seen["pupil"])):
+            self.units.add(block.pupil_unit)
+            firsts = np.unique(rows.searchsorted(starts).clip(max=len(rows) - 1))
+            self.thinned.append(window.samples[rows[firsts]])
 
 
 def _noting(chunks: Iterable[Rows], columns: dict[str, LabelColumn]) -> Iterator[Rows]:
@@ -218,16 +233,16 @@ def _noting(chunks: Iterable[Rows], columns: dict[str, LabelColumn]) -> Iterator
     done = 0
     for rows in chunks:
         if len(rows.block):
-            for key, cells in rows.columns.items():
-                _note(columns.setdefault(key, LabelColumn([0], [""])), cells, done)
+            for key in rows.columns:
+                _note(columns.setdefault(key, LabelColumn([0], [""])), rows, key, done)
         done += len(rows.block)
         yield rows
 
 
-def _note(column: LabelColumn, cells: NDArray[Any], first_row: int) -> None:
+def _note(column: LabelColumn, rows: Rows, key: str, first_row: int) -> None:
     if len(column.rows) > MAX_RUNS:
         return
-    for row in np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]]).tolist():
-        if (text := str(cells[row] or "")) != column.texts[-1]:
+    for row, text in rows.runs(key):
+        if text != column.texts[-1]:
             column.rows.append(first_row + row)
             column.texts.append(text)
