@@ -13,9 +13,13 @@ ENOUGH_S = 60.0
 
 
 class GazeScale:
-    """Judges a sitting's gaze as a whole, so that staring for a while is no fault."""
+    """Judges a sitting's gaze as a whole, so that staring for a while is no fault.
 
-    def __init__(self) -> None:
+    Where the source itself states the scale, neither is staring throughout.
+    """
+
+    def __init__(self, is_stated: bool = False) -> None:
+        self.is_stated = is_stated
         self._count = self._beyond = 0
         self._sums = np.zeros((2, 2))  # (power, axis)
         self._plausible_s = 0.0
@@ -49,7 +53,7 @@ class GazeScale:
         if self._beyond > MAX_BEYOND_SHARE * (self._count + self._beyond):
             return f"Gaze lies beyond {MAX_GAZE_DEG:g} degrees, as pixels taken for degrees do."
         mean, mean_square = self._sums / self._count
-        if (mean_square - mean**2).sum() < MIN_SPREAD_DEG**2:
+        if not self.is_stated and (mean_square - mean**2).sum() < MIN_SPREAD_DEG**2:
             return (
                 "Gaze stays within about a degree, as values from 0 to 1 or radians do when they "
                 "are taken for pixels or degrees."

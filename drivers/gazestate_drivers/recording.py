@@ -26,3 +26,5 @@ class Recording:
     person: str | None = None  # who the file or its dataset says that it is of
     # A BIDS table of trials, and the time on the samples' clock from which its onsets count.
     events: tuple[Path, float] | None = None
+    values: Mapping[str, str] = field(default_factory=dict)  # of the person, such as their group
+    states_scale: bool = False  # the format fixes the gaze's unit, so nobody can have misnamed it

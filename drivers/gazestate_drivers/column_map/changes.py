@@ -35,7 +35,9 @@ class Changes:
         marker, cd_m2 = None, self.cd_m2
         if MARKER in values and len(t):
             cells = values[MARKER]
-            for row in np.flatnonzero(cells != np.array([self.marker, *cells[:-1]], object)):
+            for row in np.flatnonzero(
+                cells != np.append(np.array([self.marker], object), cells[:-1])
+            ):
                 found += _markers(float(t[row]), cells[row])
             marker = cells[-1]
         if not values.keys().isdisjoint(LIGHT):

@@ -64,9 +64,11 @@ class MappedColumn(NamedTuple):
 
     def as_flags(self, cells: NDArray[Any]) -> Floats:
         """Cells of any kind as numbers: 1 where the flag is set, 0 where not, NaN if empty."""
-        listed = cells.tolist()
+        starts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]][: len(cells)])
+        listed = cells[starts].tolist()
         flags = {cell: self._as_flag(str(cell).lower()) for cell in set(listed)}
-        return np.fromiter(map(flags.__getitem__, listed), float, len(listed))
+        runs = np.fromiter(map(flags.__getitem__, listed), float, len(listed))
+        return runs.repeat(np.diff(starts, append=len(cells)))
 
     def _as_flag(self, text: str) -> float:
         if self.set_by:

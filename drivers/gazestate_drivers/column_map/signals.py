@@ -58,7 +58,7 @@ class Signals:
         self.numbers = list(dict.fromkeys([*gazes, *pupils, *optional]))  # the roles that are read
         self.flags = list(dict.fromkeys(role for eye in self._eyes for _, role in eye.flags))
         self.has_gaze = bool(gazes)
-        self.screen = screen if {*map(_unit, gazes)} & {"px", "cpx", "norm"} else None
+        self.screen = screen.under({*map(_unit, gazes)})
         self._pupil_unit: PupilUnit = PUPIL_UNITS[_unit(pupils[0])] if pupils else "mm"
 
     def block(self, t: Floats, values: Values) -> Block:
@@ -89,7 +89,7 @@ class Signals:
 
     def check_scale(self, values: Values) -> bool:
         """Refuses shares of the screen called pixels, and the reverse. False if too few to tell."""
-        is_told = not self.screen
+        is_told = not any(_unit(role) in ("px", "norm") for role in self.numbers if role in GAZE)
         for roles in (eye.gaze for eye in self._eyes if eye.gaze):
             points = np.column_stack([values[role] for role in roles])
             sizes = np.abs(points[~is_corner(points)]).max(axis=1)

@@ -1,24 +1,26 @@
 """Recordings of any known format.
 
 `FILE#NAME` chooses among several people or streams in one, and `FILE?MAP` gives a column map.
+The readers are imported when a file is opened, because a live daemon does without polars.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gazestate_drivers.column_map.roles import ColumnError
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Item
 from gazestate_drivers.readers.contents import Contents, Request, Rows
-from gazestate_drivers.readers.finding import recordings_in
-from gazestate_drivers.readers.registry import device_files, recognise
-from gazestate_drivers.readers.text.cell_values import key_of
 from gazestate_drivers.readers.timeline import as_items, in_order
 from gazestate_drivers.recording import Recording
 from gazestate_drivers.stale import StaleEyes
+
+if TYPE_CHECKING:
+    from gazestate_drivers.readers.text.cell_values import Piece
 
 NO_HINTS = ScreenHints()
 
@@ -28,6 +30,8 @@ def read_recording(path: str | Path, screen: ScreenHints = NO_HINTS) -> Recordin
 
     What is wrong with its beginning is raised here, and what is wrong further on by `items`.
     """
+    from gazestate_drivers.readers.registry import recognise
+
     request = _request(path, screen)
     with _explained(request):
         contents = recognise(request)
@@ -48,6 +52,8 @@ def read_recording(path: str | Path, screen: ScreenHints = NO_HINTS) -> Recordin
         request.dropped,
         contents.person,
         contents.events,
+        contents.values,
+        contents.states_scale,
     )
 
 
@@ -61,6 +67,9 @@ def read_rows(
 
     Naming the `only` columns that are needed spares a wide table's others.
     """
+    from gazestate_drivers.readers.registry import recognise
+    from gazestate_drivers.readers.text.cell_values import key_of
+
     keys = None if only is None else frozenset(map(key_of, only))
     request = replace(_request(path, screen), columns=True, only=keys)
     if dropped is not None:
@@ -75,10 +84,23 @@ def find_recordings(path: Path, screen: ScreenHints = NO_HINTS) -> list[Path]:
 
     With `FOLDER?MAP`, the tables' paths carry the map.
     """
+    from gazestate_drivers.readers.finding import recordings_in
+    from gazestate_drivers.readers.registry import device_files
+
     request = Request.of(path, screen)
     with _explained(request):
         is_one = not request.path.is_dir() or device_files(request.path)
         return [path] if is_one else recordings_in(request)
+
+
+def read_table(path: str | Path, is_header: Callable[[set[str]], bool]) -> "Piece | None":
+    """All of a small table, such as a trial log; None if no row's keys pass for its header."""
+    from gazestate_drivers.readers.recognition import File
+
+    request = Request.of(path, NO_HINTS)
+    with _explained(request):
+        sheet = File.of(request).sheet(is_header)
+        return sheet and sheet.whole()
 
 
 def plain_path(path: str | Path) -> Path:

@@ -176,7 +176,7 @@ def _messages(file: Request, first_t: float, ticks_per_s: float, rate_hz: float)
 def _texts(sheet: Sheet, key: str) -> Iterator[tuple[float, str]]:
     for piece in sheet.pieces(["onset", key]):
         pairs = zip(piece.numbers("onset")[:, 0].tolist(), piece.text(key), strict=True)
-        yield from ((onset, text) for onset, text in pairs if text and text != "n/a")
+        yield from ((onset, text) for onset, text in pairs if text)
 
 
 def _joined(eyes: Sequence[Iterator[Block]], tolerance_s: float) -> Iterator[Block]:

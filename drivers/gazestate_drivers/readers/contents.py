@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ from gazestate_drivers.errors import RecordingError
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Item
 from gazestate_drivers.samples import Block, Floats, Mask
+
+if TYPE_CHECKING:  # live samples pass through `Rows` too, and a live daemon does without polars
+    import polars as pl
 
 UNIT_COLUMN = " unit"  # each sample's pupil unit, in formats where that can change
 
@@ -57,21 +60,21 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Rows:
-    """A stretch of a file: samples, their other columns (as text or None), and its markers."""
+    """A stretch of a file: samples, their other columns (as text or null), and its markers."""
 
     block: Block
-    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    columns: Mapping[str, "pl.Series"] = field(default_factory=dict)
     markers: Sequence[Timed] = ()  # and light
 
     def take(self, which: slice | Mask | NDArray[np.intp], markers: Sequence[Timed] = ()) -> Self:
-        columns = {name: cells[which] for name, cells in self.columns.items()}
+        rows = which if isinstance(which, slice) else np.arange(len(self.block))[which]
+        columns = {name: cells[rows] for name, cells in self.columns.items()}
         return type(self)(self.block[which], columns, markers)
 
     def runs(self, name: str) -> list[tuple[int, str]]:
         """The rows at which a column's text changes, with that text; "" for an empty cell."""
-        cells = self.columns[name]
-        starts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]][: len(cells)])
-        return [(row, cells[row] or "") for row in starts.tolist()]
+        runs = self.columns[name].fill_null("").rle().struct.unnest()
+        return [*zip(runs["len"].cum_sum() - runs["len"], runs["value"], strict=True)]
 
     def after(self, earlier: Self | None) -> Self:
         if earlier is None:
@@ -79,7 +82,7 @@ class Rows:
         return type(self)(
             Block.join([earlier.block, self.block]),
             {
-                name: np.concatenate([earlier.columns[name], cells])
+                name: earlier.columns[name].clone().append(cells)
                 for name, cells in self.columns.items()
             },
             [*earlier.markers, *self.markers],
@@ -97,6 +100,8 @@ class Contents:
     settings: Mapping[str, Any] = field(default_factory=dict)
     person: str | None = None  # as in `Recording`
     events: tuple[Path, float] | None = None
+    values: Mapping[str, str] = field(default_factory=dict)
+    states_scale: bool = True
 
 
 def rows_of(items: Callable[[], Iterator[Item]]) -> Callable[[], Iterator[Rows]]:

@@ -36,7 +36,6 @@ def read(sheet: Sheet) -> Contents:
     ticks = next(filter(None, map(TICKS.fullmatch, sheet.keys)), None)
     fields = [*filter(FIELD.fullmatch, sheet.keys)]
     clocks = [time, *([ticks[0]] if ticks else [])]
-    sheet = replace(sheet, numeric=[*clocks, *fields])
     screen = Screen.resolve(sheet.request.screen)
     names = ["TIME", "USER", *map(str.upper, fields)]
 

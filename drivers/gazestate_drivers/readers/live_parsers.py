@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 
 from gazestate_drivers.driver import Reading, Sample, to_blocks
 from gazestate_drivers.inputs import Marker
@@ -44,7 +45,7 @@ def assembled(
     markers: Iterable[Marker] = (),
 ) -> Iterator[Rows]:
     """Readings of the same time reach `assemble` together."""
-    yield Rows(Block.missing(np.empty(0)), {UNIT_COLUMN: np.empty(0, "U2")}, list(markers))
+    yield Rows(Block.missing(np.empty(0)), {UNIT_COLUMN: pl.Series(dtype=pl.String)}, list(markers))
     batch: list[Reading] = []
     for _, simultaneous in groupby(readings, itemgetter(0)):
         batch += simultaneous
@@ -56,4 +57,4 @@ def assembled(
 
 def _as_rows(samples: list[Sample]) -> Iterator[Rows]:
     for block in to_blocks(samples):
-        yield Rows(block, {UNIT_COLUMN: np.full(len(block), block.pupil_unit)})
+        yield Rows(block, {UNIT_COLUMN: pl.repeat(block.pupil_unit, len(block), eager=True)})

@@ -14,7 +14,7 @@ from gazestate_drivers.readers.recognition import File
 from gazestate_drivers.readers.table import PART, PERSON, Table
 from gazestate_drivers.readers.text.cell_values import key_of
 from gazestate_drivers.readers.text.named_columns import SEPARATORS, Sheet
-from gazestate_drivers.readers.text.splitting import split
+from gazestate_drivers.readers.text.quoting import split
 
 WHO, REPEATS = "participant", "repeats"
 MESSAGE_WORD = "MSG"
@@ -61,7 +61,7 @@ def suggested_map(sheet: Sheet) -> dict[str, str]:
     lenient = replace(sheet, strict=False, message_word=MESSAGE_WORD)
     piece = next(lenient.pieces(keys), None)
     return suggest(
-        {sheet.name(key): piece.text(key)[:2000].tolist() for key in keys} if piece else {}
+        {sheet.name(key): piece.text(key)[:2000].to_list() for key in keys} if piece else {}
     )
 
 

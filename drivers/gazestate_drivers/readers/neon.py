@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -88,7 +87,7 @@ def _opened(file: Request) -> Sheet:
 
 def _values(sheet: Sheet, *keys: str) -> Iterator[Floats]:
     """Seconds, then these columns."""
-    for piece in one_person(replace(sheet, numeric=[TIME, *keys]), [TIME, *keys], ["recording_id"]):
+    for piece in one_person(sheet, [TIME, *keys], ["recording_id"]):
         values = piece.numbers(TIME, *keys)
         values[:, 0] /= 1e9
         yield values

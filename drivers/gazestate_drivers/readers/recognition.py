@@ -5,7 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, Self
 
+import polars as pl
+
 from gazestate_drivers.readers.contents import Contents, Request
+from gazestate_drivers.readers.text.frames import FrameSheet
 from gazestate_drivers.readers.text.lines import first_lines
 from gazestate_drivers.readers.text.named_columns import Sheet
 
@@ -41,9 +44,7 @@ class File(NamedTuple):
         """The file as a table, text or Parquet, if its columns' keys pass this test."""
         if not self.is_parquet:
             return Sheet.find(self.request, self.lines, is_header)
-        from gazestate_drivers.readers.text.parquet import ParquetSheet
-
-        sheet = ParquetSheet.open(self.request)
+        sheet = FrameSheet.of_frame(self.request, pl.scan_parquet(self.request.path, glob=False))
         return sheet if is_header({*sheet.keys}) else None
 
 

@@ -43,8 +43,7 @@ def read_classic(sheet: Sheet) -> Contents:
     in_px = [sheet.first_of(f"{eye}_dia_x_[px]", f"{eye}_dia_[px]") for eye in "lr"]
     _require_signals(sheet, [*gaze, *in_mm, *in_px])
     screen = _camera(header) if glasses else Screen.resolve(sheet.request.screen, header)
-    numeric = ["time", *gaze, *in_mm, *in_px]
-    sheet = replace(sheet, strict=False, numeric=numeric, message_word="MSG")
+    sheet = replace(sheet, strict=False, message_word="MSG")
 
     def samples(keys: Sequence[str]) -> Iterator[Piece]:
         for piece in sheet.pieces(["type", *keys]):
@@ -74,7 +73,6 @@ def read_flat(sheet: Sheet) -> Contents:
     in_px = [f"pupil_size_{eye}_x_[px]" for eye in EYES]
     _require_signals(sheet, [*gaze, *in_mm, *in_px])
     screen = (_camera if glasses else Screen.resolve)(sheet.request.screen)
-    sheet = replace(sheet, numeric=[FLAT_TIME, *gaze, *in_mm, *in_px])
     categories = [sheet.first_of(f"category_{eye}", "category_binocular") for eye in EYES]
 
     def pieces(keys: Sequence[str]) -> Iterator[Piece]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 
 import numpy as np
+import polars as pl
 
 from gazestate_drivers.column_map import roles
 from gazestate_drivers.column_map.changes import Changes
@@ -58,20 +59,20 @@ class Table:
         first = next(filter(len, one_person(sheet, [self._keys[time]], people)), None)
         self._person = next(chain(*map(first.distinct, people)), None) if first else None
         self._time = TimeColumn.of(time, self._keys[time], first)
-        numeric = {self._keys[role] for role in self._numbers} | {*self._origins.values()}
-        numeric |= set() if self._time.is_text else {self._time.key}
-        self._sheet = replace(sheet, numeric=numeric)
+        self._sheet = sheet
 
     def contents(self, format: str | None = None) -> Contents:
         format = format or f"{'CSV' if self._sheet.separator else 'Parquet'} table"
-        return Contents(format, self.rows, self._signals.screen, person=self._person)
+        return Contents(
+            format, self.rows, self._signals.screen, person=self._person, states_scale=False
+        )
 
     def rows(self) -> Iterator[Rows]:
         request, others = self._sheet.request, self._others()
         changes, before = Changes(request.screen), np.full(1, np.inf)
         is_checked = False
         for piece in self._pieces(list(others.values())):
-            t, values = self._time.seconds(piece), self._values(piece)
+            t, values = self._values(piece)
             is_checked = is_checked or (self._time.check(t) & self._signals.check_scale(values))
             block = self._signals.block(t, values)
             changes, inputs = changes.after(t, values)
@@ -107,16 +108,22 @@ class Table:
         keys += [self._time.key, *self._origins.values()]
         parts = [key for key in keys if key not in self._sheet.keys]
         for piece in one_person(self._sheet, [*map(self._whole, keys), *others], self._people):
-            split = {key: _part(piece.text(self._whole(key)).tolist(), key) for key in parts}
+            split = {key: _part(piece.text(self._whole(key)), key) for key in parts}
             yield replace(piece, cells={**piece.cells, **split})
 
-    def _values(self, piece: Piece) -> Values:
-        numbers = piece.numbers(*(self._keys[role] for role in self._numbers))
-        texts = {role: piece.text(self._keys[role]) for role in self._texts}
-        values = dict(zip(self._numbers, numbers.T, strict=True))
+    def _values(self, piece: Piece) -> tuple[Floats, Values]:
+        """The time and the rest. Read together, each column tells what another's commas mean."""
+        keys = [self._keys[role] for role in self._numbers]
+        if self._time.is_text:
+            t, numbers = self._time.clock_s(piece), piece.numbers(*keys).T
+        else:
+            numbers = piece.numbers(self._time.key, *keys).T
+            t, numbers = numbers[0] / roles.TICKS_PER_S[self._time.role], numbers[1:]
+        texts = {role: piece.objects(self._keys[role]) for role in self._texts}
+        values = dict(zip(self._numbers, numbers, strict=True))
         for role, key in self._origins.items():
             values[role] = values[role] - piece.numbers(key)[:, 0]
-        return values | texts
+        return t, values | texts
 
     def _repeated(self, samples: Floats, before: Floats, has_eyes: Mask) -> Mask:
         """A logger that writes once a frame writes the same sample until the next one comes."""
@@ -127,7 +134,6 @@ class Table:
         return np.asarray(same[:, 1:].all(axis=1) & (same_time | (has_eyes & self._drops_repeats)))
 
 
-def _part(cells: list[str | None], key: str) -> list[str]:
-    index = int(key[-2])
-    points = ((cell or "").strip("()[]").split(",") for cell in cells)
-    return [point[index] if len(point) > max(index, 1) else "" for point in points]
+def _part(cells: pl.Series, key: str) -> pl.Series:
+    points = cells.str.extract(r"^[(\[]?(.*,.*?)[)\]]?$").str.split(",")
+    return points.list.get(int(key[-2]), null_on_oob=True)

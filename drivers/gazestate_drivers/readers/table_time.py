@@ -9,7 +9,7 @@ import numpy as np
 
 from gazestate_drivers.column_map.roles import TICKS_PER_S, ColumnError
 from gazestate_drivers.inputs import Marker
-from gazestate_drivers.readers.text.cell_values import MISSING, Piece
+from gazestate_drivers.readers.text.cell_values import Piece
 from gazestate_drivers.readers.text.named_columns import Sheet
 from gazestate_drivers.readers.timeline import typical_step_s
 from gazestate_drivers.samples import SLOWEST_STEP_S, Floats
@@ -24,9 +24,7 @@ class TimeColumn(NamedTuple):
     def of(cls, role: str, key: str, first: Piece | None) -> Self:
         return cls(role, key, ":" in next(iter(first.distinct(key) if first else ()), ""))
 
-    def seconds(self, piece: Piece) -> Floats:
-        if not self.is_text:
-            return piece.numbers(self.key)[:, 0] / TICKS_PER_S[self.role]
+    def clock_s(self, piece: Piece) -> Floats:
         t = np.full(len(piece), np.nan)
         for row, text in enumerate(piece.text(self.key)):
             try:
@@ -71,7 +69,7 @@ class TimeColumn(NamedTuple):
 
 def _clock_s(text: str) -> float:
     """A time of day, alone or after a date that begins with its year. Else ValueError."""
-    if text.lower() in MISSING:
+    if not text:
         return np.nan
     dated = f"1970-01-01 {text}" if text[2:3] == ":" else text.replace("/", "-")
     moment = datetime.fromisoformat(dated)

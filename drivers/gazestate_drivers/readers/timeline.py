@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import count, pairwise
+from typing import cast
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from gazestate_drivers.driver import MAX_TIME_S
 from gazestate_drivers.inputs import Input, Item
 from gazestate_drivers.readers.contents import UNIT_COLUMN, Request, Rows
-from gazestate_drivers.samples import MAX_RATE_HZ, Floats, Mask
+from gazestate_drivers.samples import MAX_RATE_HZ, Floats, Mask, PupilUnit
 
 REORDER_S = 1.0  # rows out of order by less than this are sorted
 LONGEST_GLITCH = 10  # rows in a row whose time may be wild
@@ -62,12 +63,11 @@ def _refuse_losses(kept: int, request: Request) -> None:
 
 
 def _by_unit(rows: Rows) -> Iterator[Rows]:
-    if (units := rows.columns.get(UNIT_COLUMN)) is None:
+    if UNIT_COLUMN not in rows.columns:
         yield rows
         return
-    edges = [0, *(np.flatnonzero(units[1:] != units[:-1]) + 1), len(units)]
-    for start, end in pairwise(edges):
-        block = replace(rows.block[start:end], pupil_unit=units[start].item())
+    for (start, unit), (end, _) in pairwise([*rows.runs(UNIT_COLUMN), (len(rows.block), "")]):
+        block = replace(rows.block[start:end], pupil_unit=cast(PupilUnit, unit))
         yield Rows(block, markers=() if start else rows.markers)
 
 

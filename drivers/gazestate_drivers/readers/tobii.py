@@ -44,7 +44,6 @@ def read(sheet: Sheet) -> Contents:
             "this Tobii export has neither gaze nor pupil size. "
             "Export it again with Gaze point 2D and Pupil diameter ticked."
         )
-    sheet = replace(sheet, numeric=[TIME, TRACKER_TIME, *gaze.keys, *PUPILS])
 
     def pieces(*keys: str) -> Iterator[tuple[Piece, Piece]]:
         """Each piece, and its samples."""
@@ -53,7 +52,7 @@ def read(sheet: Sheet) -> Contents:
             if "sensor" in sheet.keys:
                 yield piece, piece.where(piece.among("sensor", ["eye tracker"]))
             else:
-                yield piece, piece.where(~piece.text("event").astype(bool))
+                yield piece, piece.where(~piece.filled("event"))
 
     geometry = [*RESOLUTION, *VIDEO, *GAZE_MM, *DISTANCES]
     first = next((samples for _, samples in pieces(*geometry) if len(samples) > 1), None)
@@ -69,7 +68,7 @@ def read(sheet: Sheet) -> Contents:
             for eye, key in enumerate(VALIDITY):
                 invalid = samples.among(key, ["invalid", "4"])
                 block.gaze_deg[invalid, eye] = block.pupil[invalid, eye] = np.nan
-            events = piece.where(piece.text("event").astype(bool))
+            events = piece.where(piece.filled("event"))
             parts = (
                 clock.of_events(events, samples),
                 events.text("event"),

@@ -13,7 +13,7 @@ from gazestate_drivers.pupil_labs.core_data import scene_deg
 from gazestate_drivers.pupil_labs.scene import HEAD_RELATIVE
 from gazestate_drivers.readers.contents import Contents, Request, Rows
 from gazestate_drivers.readers.live_parsers import assembled
-from gazestate_drivers.readers.text.lines import each_line
+from gazestate_drivers.readers.text.lines import whole_lines
 
 GAZE_FILE, EVENTS_FILE = "gazedata.gz", "eventdata.gz"
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
@@ -48,7 +48,8 @@ def read(request: Request) -> Contents:
 
 
 def _parsed(request: Request, parse: Callable[[float, str, Any], Parsed]) -> Iterator[Parsed]:
-    for line in filter(str.strip, each_line(request)):
+    lines = (line for text in whole_lines(request) for line in text.split("\n"))
+    for line in filter(str.strip, lines):
         try:
             record = json.loads(line)
             yield parse(float(record["timestamp"]), record["type"], record["data"])

@@ -67,4 +67,4 @@ def read(sheet: Sheet) -> Contents:
             yield replace(stretch, markers=[*messages, *stretch.markers])
             messages = []
 
-    return replace(table.contents("Tobii Pro SDK table"), rows=rows)
+    return replace(table.contents("Tobii Pro SDK table"), rows=rows, states_scale=True)

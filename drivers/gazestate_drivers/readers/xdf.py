@@ -54,7 +54,7 @@ def read(request: Request) -> Contents:
 
     decoder()
     notes = (*status.notes, *[DAMAGED] * is_damaged)
-    return Contents(f"XDF, stream {_name(gaze)}", rows, status.screen, notes)
+    return Contents(f"XDF, stream {_name(gaze)}", rows, status.screen, notes, states_scale=False)
 
 
 def _load(request: Request, name: str) -> tuple[list[Stream], list[Marker], bool]:

@@ -19,7 +19,7 @@ from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Luminance, Marker
 from gazestate_drivers.readers import gazestate_xdf, read_recording, read_rows, table
 from gazestate_drivers.readers.contents import Rows
-from gazestate_drivers.readers.text.parquet import PIECE_ROWS
+from gazestate_drivers.readers.text.frames import PIECE_ROWS
 from gazestate_drivers.samples import CHANNELS, EYES, Floats, PupilUnit
 
 GAZE = [f"{eye}_{axis}_deg" for eye in EYES for axis in "xy"]
@@ -77,7 +77,7 @@ def _frame(rows: Rows, person: str | None) -> pl.DataFrame:
     signals |= zip(PUPILS[block.pupil_unit], block.pupil.T, strict=True)
     for name, values in block.channels.items():
         signals |= zip(OPTIONAL[name], values.T, strict=True)
-    texts = {name: cells.tolist() for name, cells in rows.columns.items()}
+    texts = {name: cells.to_list() for name, cells in rows.columns.items()}
     if person and texts.keys().isdisjoint(table.PERSON):
         texts[table.PERSON[0]] = [person] * len(block)
     if texts.keys().isdisjoint(roles.LIGHT):  # else a table's own columns come along
@@ -148,6 +148,10 @@ class _Columns:
                 kind
                 for kind in kinds
                 if cells.cast(kind, strict=False).cast(pl.String).equals(cells)
+                or (
+                    cells.name in roles.LIGHT
+                    and cells.cast(kind, strict=False).count() == cells.count()
+                )
             ]
 
     def chosen(self) -> list[pl.Expr]:

@@ -6,7 +6,7 @@ import pytest
 
 from gazestate_drivers.errors import RecordingError
 from gazestate_drivers.readers import find_recordings, read_recording
-from gazestate_drivers.readers.text import named_columns
+from gazestate_drivers.readers.text import lines as text_lines
 from tests.daemon import run_command
 from tests.drivers.readers.made import lines, read, write
 
@@ -89,7 +89,7 @@ def test_a_root_gives_one_recording_a_run_and_nothing_else(tmp_path):
 def test_eyes_on_slightly_different_clocks_and_of_different_lengths(
     tmp_path, monkeypatch, piece_rows
 ):
-    monkeypatch.setattr(named_columns, "PIECE_ROWS", piece_rows)
+    monkeypatch.setattr(text_lines, "PIECE_BYTES", 20 * piece_rows)
 
     def samples(eye):
         rows = steady(eye)[30:150] if eye == 1 else steady(eye)

@@ -27,7 +27,7 @@ def test_flags_markers_and_one_clock(tmp_path, content):
     np.testing.assert_allclose(got.gaze[..., 0], [[45, 45], [np.nan, 45], [np.nan, np.nan]])
     np.testing.assert_array_equal(got.pupil, [[3.5, 4.5], [np.nan, 4.6], [np.nan, np.nan]])
     assert got.markers == [(0.516, "go")]
-    assert next(read_rows(path)).columns["stimulus"].tolist() == ["a", "a", "b"]
+    assert next(read_rows(path)).columns["stimulus"].to_list() == ["a", "a", "b"]
 
 
 def test_a_field_without_its_flag_is_refused(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from gazestate_drivers.errors import RecordingError
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.readers import plain_path, read_recording, read_rows
-from gazestate_drivers.readers.text import named_columns
+from gazestate_drivers.readers.text import lines as text_lines
 from tests.drivers.readers import made
 from tests.drivers.readers.made import lines, read, write
 
@@ -147,7 +147,7 @@ def test_a_map_names_the_people_and_other_columns_come_along(tmp_path, ending):
 
 @pytest.mark.parametrize("piece_rows", [7, 8000])
 def test_rows_that_a_logger_repeats_every_frame(tmp_path, monkeypatch, piece_rows):
-    monkeypatch.setattr(named_columns, "PIECE_ROWS", piece_rows)
+    monkeypatch.setattr(text_lines, "PIECE_BYTES", 20 * piece_rows)
     frames = [[10 * n + 2 * k, *row[1:]] for n, row in enumerate(rows()) for k in range(4)]
     path = write(tmp_path / "a.csv", lines([NAMES, *frames]))
     got = read(f"{path}?{MAP}", screen=SCREEN)

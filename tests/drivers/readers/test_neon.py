@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from gazestate_drivers.errors import RecordingError
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.readers import find_recordings
-from gazestate_drivers.readers.text import named_columns
+from gazestate_drivers.readers.text import lines as text_lines
 from tests.drivers.readers import made
 from tests.drivers.readers.made import folder, read
 
@@ -13,7 +13,7 @@ NAN = np.nan
 
 
 def test_neon_joins_its_files_by_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(named_columns, "PIECE_ROWS", 90)
+    monkeypatch.setattr(text_lines, "PIECE_BYTES", 1800)
     got = read(folder(tmp_path, made.neon(2000)))
     assert_allclose(got.pupil[:, 0], [3, NAN, NAN, NAN, *(3 + np.arange(4, 2000) / 1e5)])
     assert_array_equal(got.gaze[:5, 0], [[4, -6], [4, -6], [NAN] * 2, [NAN] * 2, [4, -6]])
@@ -84,7 +84,7 @@ def test_an_unreadable_file_costs_only_its_own_signal(tmp_path, name, content):
 
 @pytest.mark.parametrize("name", ["gaze.csv", "3d_eye_states.csv"])
 def test_damage_further_on_ends_only_that_file(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(named_columns, "PIECE_ROWS", 90)
+    monkeypatch.setattr(text_lines, "PIECE_BYTES", 1800)
     files = made.neon(2000)
     files[name] = files[name].replace("1700000005000000000", "torn")
     got = read(folder(tmp_path, files))
@@ -94,7 +94,7 @@ def test_damage_further_on_ends_only_that_file(tmp_path, monkeypatch, name):
 
 
 def test_two_recordings_in_both_files_are_refused_and_not_cut_short(tmp_path, monkeypatch):
-    monkeypatch.setattr(named_columns, "PIECE_ROWS", 50)
+    monkeypatch.setattr(text_lines, "PIECE_BYTES", 1000)
     ids = {"recording id": np.repeat(["a", "b"], 100)}
     folder(tmp_path, {"gaze.csv": csv(PIXELS | ids), "3d_eye_states.csv": csv(PUPILS | ids)})
     with pytest.raises(RecordingError, match="'a' and 'b'"):

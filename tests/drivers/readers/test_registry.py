@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gazestate_drivers.errors import RecordingError
 from gazestate_drivers.readers import read_recording
-from gazestate_drivers.readers.text import named_columns
+from gazestate_drivers.readers.text import lines as text_lines
 from tests.drivers.readers import (
     made,
     test_gazepoint,
@@ -101,7 +101,7 @@ def test_damage_gives_rising_samples_or_a_recording_error(tmp_path_factory, name
 
 @pytest.mark.parametrize("kind", ["table", "smi"])
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr(named_columns, "PIECE_ROWS", 500)
+    monkeypatch.setattr(text_lines, "PIECE_BYTES", 10000)
 
     def peak_bytes(count):
         rows = ([n * 2000, "SMP", 3] for n in range(count))

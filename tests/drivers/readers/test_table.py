@@ -12,7 +12,8 @@ from gazestate_drivers.errors import RecordingError
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Luminance
 from gazestate_drivers.readers import read_recording, read_rows
-from gazestate_drivers.readers.text import named_columns, parquet
+from gazestate_drivers.readers.text import frames
+from gazestate_drivers.readers.text import lines as text_lines
 from tests.drivers.readers.made import lines, read, table, write
 
 CLEAN = table()
@@ -40,8 +41,8 @@ SAVED_AS = {
 
 @pytest.fixture(params=[7, 8000], ids=["in pieces", "whole"])
 def piece_rows(request, monkeypatch):
-    monkeypatch.setattr(named_columns, "PIECE_ROWS", request.param)
-    monkeypatch.setattr(parquet, "PIECE_ROWS", request.param)
+    monkeypatch.setattr(text_lines, "PIECE_BYTES", 20 * request.param)
+    monkeypatch.setattr(frames, "PIECE_ROWS", request.param)
 
 
 def assert_is_clean(got):

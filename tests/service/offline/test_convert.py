@@ -11,7 +11,7 @@ from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Luminance, ScreenReading
 from gazestate_drivers.readers import read_rows
-from gazestate_drivers.readers.text import named_columns
+from gazestate_drivers.readers.text import lines as text_lines
 from gazestate_drivers.simulator import Simulation
 from gazestate_drivers.source import SourceStatus
 from tests.daemon import run_command
@@ -109,7 +109,7 @@ def test_converting_twice_is_no_loss(tmp_path):
 
 @both_formats
 def test_labels_survive_as_they_were_written(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(named_columns, "PIECE_ROWS", 50)
+    monkeypatch.setattr(text_lines, "PIECE_BYTES", 1000)
     monkeypatch.setattr(conversion, "PIECE_ROWS", 50)
     names = ["t", "left_pupil_mm", "workload", "trial", "code", "^.*$", "=note", "marker"]
     rows = [
@@ -166,7 +166,7 @@ def test_no_input_and_no_original_is_overwritten(tmp_path):
 
 
 def test_a_fault_further_on_leaves_the_old_output(tmp_path, monkeypatch):
-    monkeypatch.setattr(named_columns, "PIECE_ROWS", 200)
+    monkeypatch.setattr(text_lines, "PIECE_BYTES", 4000)
     path = write(tmp_path / "a.csv", made.table([*np.arange(900) / 100, *np.arange(99) / 100]))
     out = write(tmp_path / "out.csv", "old")
     with pytest.raises(GazestateError, match="time goes back"):

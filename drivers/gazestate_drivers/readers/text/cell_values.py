@@ -1,100 +1,127 @@
 """Some rows of a table, and the one place where cells become numbers and text."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
-from typing import Any, Self
+from functools import cache
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from gazestate_drivers.readers.contents import Request
 from gazestate_drivers.samples import Floats, Mask
 
-MISSING = frozenset({"", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"})
-DECIMAL_POINT = re.compile(r"\d\.\d")
-FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")  # keeps a spreadsheet from running the text after it
-
-Cells = Sequence[str] | NDArray[Any]  # an array where the file stores numbers
+# As R, pandas, Excel, Data Viewer and databases write it. `none` and `-` can be conditions.
+NO_TEXT = ["", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"]
+NO_NUMBER = r"(?i)^(|[-.]|#?n/?a|<na>|null|none|\\n|-?nan\(ind\)|-?1\.#(ind|qnan)\d*)$"
+FORMULA_GUARD = r"^'([=+@-])"  # keeps a spreadsheet from running the text after it
+THOUSANDS = r"^ *-?[1-9]\d{0,2}[.,]\d{3} *$"
 
 
 def key_of(name: str) -> str:
     """A column's name, regardless of letter case and spacing."""
-    return "_".join(FORMULA_GUARD.sub("", name).strip("# \t").lower().split())
+    return "_".join(re.sub(FORMULA_GUARD, r"\1", name).strip("# \t").lower().split())
+
+
+class _Marks(NamedTuple):
+    """What some columns show of the marks in their numbers."""
+
+    has_points: bool
+    are_decimal: bool  # a cell such as 0,5 cannot be a group of thousands
+
+
+def _marks(columns: Sequence[pl.Series]) -> _Marks:
+    fractions = (each.str.contains(r"\d[.,]\d") & ~each.str.contains(THOUSANDS) for each in columns)
+    points = (each.str.contains(r"\d\.\d") for each in columns)
+    return _Marks(any(map(pl.Series.any, points)), any(map(pl.Series.any, fractions)))
 
 
 @dataclass(frozen=True, slots=True)
 class Piece:
+    """A column that the table lacks reads as empty."""
+
     request: Request
-    cells: Mapping[str, Cells]  # by key
+    cells: Mapping[str, pl.Series]  # by key; text, or numbers where the file stores them
     lines: NDArray[np.intp]  # where each row is in the file
+    separator: str = ""
     messages: Sequence[Sequence[str]] = ()  # the cells of lines between the rows
 
     def __len__(self) -> int:
         return len(self.lines)
 
+    @property
+    def keys(self) -> list[str]:
+        return [*self.cells]
+
     def where(self, keep: Mask) -> Self:
         if keep.all():
             return self
-        kept = keep.tolist()
-        cells = {
-            key: column[keep] if isinstance(column, np.ndarray) else [*compress(column, kept)]
-            for key, column in self.cells.items()
-        }
+        mask = pl.Series(keep)
+        cells = {key: column.filter(mask) for key, column in self.cells.items()}
         return replace(self, cells=cells, lines=self.lines[keep])
 
-    def text(self, key: str) -> NDArray[Any]:
-        """A column's cells without padding; None for empty ones, and all if there is no column."""
-        column = self._strings(key)
-        clean = {cell: FORMULA_GUARD.sub("", cell.strip()) or None for cell in set(column)}
-        return np.fromiter(map(clean.__getitem__, column), object, len(self))
+    def text(self, key: str) -> pl.Series:
+        """A column's cells without padding, and null where they are missing."""
+        runs = self._strings(key).rle().struct.unnest()  # labels stay the same for many rows
+        texts = pl.col("value").str.strip_chars().str.replace(FORMULA_GUARD, "$1")
+        cleaned = runs.select(pl.when(~texts.is_in(NO_TEXT)).then(texts)).to_series()
+        return cleaned.gather(np.arange(len(runs)).repeat(runs["len"].to_numpy())).alias("")
+
+    def objects(self, key: str) -> NDArray[Any]:
+        """Flags or markers for NumPy, with None where missing, also as `-` or Python's `None`."""
+        runs = self.text(key).rle().struct.unnest()
+        texts = [None if text in ("-", "None") else text for text in runs["value"].to_list()]
+        return np.array(texts, object).repeat(runs["len"].to_numpy())
+
+    def frame(self) -> pl.DataFrame:
+        return pl.DataFrame({key: self.text(key) for key in self.cells})
+
+    def filled(self, key: str) -> Mask:
+        return self.text(key).is_not_null().to_numpy()
 
     def distinct(self, key: str) -> dict[str, None]:
-        texts = map(str.strip, dict.fromkeys(self._strings(key)))
-        return dict.fromkeys(text for text in texts if text.lower() not in MISSING)
+        texts = self.text(key).drop_nulls().unique(maintain_order=True)
+        return dict.fromkeys(text for text in texts if text != "-")
 
     def among(self, key: str, words: Collection[str]) -> Mask:
         """Which cells hold one of these lower-case words."""
-        column = self._strings(key)
-        matching = {cell for cell in set(column) if cell.strip().lower() in words}
-        return np.fromiter(map(matching.__contains__, column), bool, len(self))
+        return self.text(key).str.to_lowercase().is_in([*words]).fill_null(False).to_numpy()
 
     def numbers(self, *keys: str) -> Floats:
-        """(rows, keys), NaN for a missing cell or column. Anything else but a number is refused."""
-        values = np.full((len(self), len(keys)), np.nan)
-        for index, key in enumerate(keys):
-            if isinstance(column := self.cells.get(key), np.ndarray):
-                values[:, index] = column
-            elif column is not None:
-                try:
-                    values[:, index] = [float(cell or "nan") for cell in column]
-                except ValueError:
-                    values[:, index] = self._as_people_write(key, keys)
+        """(rows, keys), NaN where missing. Anything else but a number is refused."""
+        marks = cache(lambda: _marks([*map(self._strings, keys)]))
+        values = np.full((len(keys), len(self)), np.nan)
+        for row, key in zip(values, keys, strict=True):
+            if (column := self.cells.get(key)) is not None:
+                numbers = column.cast(pl.Float64, strict=False)
+                has_others = numbers.null_count() > column.null_count()
+                # Those who put semicolons between cells may group thousands with a point.
+                if has_others or (self.separator == ";" and not marks().are_decimal):
+                    numbers = self._as_people_write(key, marks)
+                row[:] = numbers.to_numpy()
         values[np.isinf(values)] = np.nan
-        return values
+        return values.T
 
-    def _as_people_write(self, key: str, neighbours: Sequence[str]) -> list[float]:
-        column = self._strings(key)
-        # Beside decimal points, a comma may as well group thousands.
-        has_decimal_commas = "," in "".join(column) and not any(
-            DECIMAL_POINT.search(" ".join(self._strings(other))) for other in neighbours
-        )
-        numbers = []
-        for row, cell in enumerate(column):
-            text = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
-            try:
-                text = text.replace(",", ".") if has_decimal_commas else text
-                numbers.append(np.nan if text in MISSING else float(text))
-            except ValueError:
-                self.request.refuse(
-                    f"line {self.lines[row]} has {cell[:40]!r} in `{key}`, which is not a plain "
-                    "number. Write it as in 1234.5, or empty that cell."
-                )
+    def _as_people_write(self, key: str, marks: Callable[[], _Marks]) -> pl.Series:
+        cells = self._strings(key)
+        texts = cells.str.strip_chars().str.replace("\N{MINUS SIGN}", "-", literal=True)
+        has_commas = texts.str.contains(",", literal=True).any()
+        if has_commas and not marks().has_points:  # beside those, a comma groups thousands
+            texts = texts.str.replace(",", ".", literal=True)
+        numbers = texts.cast(pl.Float64, strict=False)
+        is_wrong = numbers.is_null() & ~texts.str.contains(NO_NUMBER)
+        is_open = (has_commas or self.separator == ";") and not marks().are_decimal
+        if is_open and (self.separator == "," or texts.str.contains(r"^[1-9]\d*$").any()):
+            is_wrong |= texts.str.contains(THOUSANDS)  # as in 900 and 1,050
+        for row in is_wrong.arg_true().head(1):
+            self.request.refuse(
+                f"line {self.lines[row]} has {cells[row][:40]!r} in `{key}`, which is not a plain "
+                "number. Write it as in 1234.5, or empty that cell."
+            )
         return numbers
 
-    def _strings(self, key: str) -> Sequence[str]:
-        column = self.cells.get(key, [""] * len(self))
-        if isinstance(column, np.ndarray):
-            return [str(value) if value == value else "" for value in column.tolist()]
-        return column
+    def _strings(self, key: str) -> pl.Series:
+        column = self.cells.get(key, pl.Series(dtype=pl.String).clear(len(self)))
+        return column.cast(pl.String).alias("")

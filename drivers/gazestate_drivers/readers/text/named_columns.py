@@ -1,24 +1,23 @@
 """Named columns from delimited text, a bounded piece at a time."""
 
-import csv
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress, islice
+from itertools import chain, islice
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.readers.contents import Request
-from gazestate_drivers.readers.text.cell_values import Cells, Piece, key_of
-from gazestate_drivers.readers.text.lines import each_line
+from gazestate_drivers.readers.text.cell_values import Piece, key_of
+from gazestate_drivers.readers.text.lines import LONGEST_LINE_CHARS, whole_lines
 from gazestate_drivers.readers.text.lines import first_lines as first_lines
-from gazestate_drivers.readers.text.splitting import regular_cells, split
+from gazestate_drivers.readers.text.quoting import split, standard
 
-PIECE_CELLS = 100_000
-PIECE_ROWS = 8000
+SPARE_COLUMNS = 3  # beyond the header's, in which cells that have slipped are looked for
 SEPARATORS = "\t;,|"
 
 
@@ -29,7 +28,6 @@ class Sheet:
     separator: str
     title: Sequence[str] = ()  # the lines above the header
     strict: bool = True  # False for devices, which write messages as they came
-    numeric: Collection[str] = ()  # columns that are only wanted as numbers, which is much faster
     message_word: str | None = None  # lines with this cell are no rows but `Piece.messages`
     has_header: bool = True  # False where the names come from elsewhere
 
@@ -69,77 +67,71 @@ class Sheet:
                 self.request.refuse(f"two columns are named `{self.name(key)}`. Remove one.")
         return self._pieces(wanted)
 
+    def whole(self) -> Piece:
+        keys = [key for key in self.keys if key]
+        empty = Piece(self.request, dict.fromkeys(keys, pl.Series(dtype=pl.String)), np.arange(0))
+        pieces = [*self.pieces(keys)] or [empty]
+        cells = {key: pl.concat([piece.cells[key] for piece in pieces]) for key in keys}
+        lines = np.concatenate([piece.lines for piece in pieces])
+        return Piece(self.request, cells, lines, self.separator)
+
     def _pieces(self, wanted: Mapping[str, int]) -> Iterator[Piece]:
-        first_line = len(self.title) + 1 + self.has_header
-        source = islice(each_line(self.request), first_line - 1, None)
-        while lines := list(islice(source, min(PIECE_CELLS // len(self.names) + 1, PIECE_ROWS))):
-            numbers = np.arange(first_line, first_line + len(lines))
-            first_line += len(lines)
-            text, messages = "".join(lines), []
-            if self.message_word and self.message_word in text:
-                is_row = [not self._is_message(line) for line in lines]
-                messages = [split(line, self.separator) for line in lines if self._is_message(line)]
-                lines, numbers = [*compress(lines, is_row)], numbers[is_row]
-                text = "".join(lines)
-            if cells := self._regular_cells(lines, text, wanted):
-                yield Piece(self.request, cells, numbers, messages)
-                continue
-            rows = self._rows(lines, source, numbers)
-            first_line = max([first_line, *(line + 1 for line in rows)])
-            cells = {key: [row[index] for row in rows.values()] for key, index in wanted.items()}
-            yield Piece(self.request, cells, np.array([*rows], np.intp), messages)
-
-    def _is_message(self, line: str) -> bool:
-        word = self.message_word or ""
-        return word in line and word in map(str.strip, split(line, self.separator)[:4])
-
-    def _regular_cells(
-        self, lines: list[str], text: str, wanted: Mapping[str, int]
-    ) -> dict[str, Cells] | None:
-        last = len(self.names) - 1
-        if '"' in text or (self.strict and text.count(self.separator) != last * len(lines)):
-            return None
-        if self.strict and last not in wanted.values():
-            # If every line reaches the last column, that count leaves none with cells to spare.
-            wanted = {**wanted, " last": last}
-        return regular_cells(lines, self.separator, wanted, self.numeric)
-
-    def _rows(
-        self, lines: list[str], source: Iterator[str], numbers: NDArray[np.intp]
-    ) -> dict[int, list[str]]:
-        """Rows of full width by their last line. A quoted cell may go on into `source`."""
-        if self.strict:
-            rows = self._quoted_rows(lines, source, int(numbers[0]) - 1)
-        else:
-            rows = zip(
-                numbers.tolist(), (split(line, self.separator) for line in lines), strict=True
+        width = len(self.names)
+        spare = range(width, width + SPARE_COLUMNS * self.strict)
+        header = self.separator.join(map(str, range(width + SPARE_COLUMNS)))
+        for first_line, text, messages in self._texts():
+            frame = pl.read_csv(
+                f"{header}\n{text}".encode(),
+                separator=self.separator,
+                columns=sorted({0, *wanted.values(), *spare}),
+                infer_schema=False,
+                truncate_ragged_lines=True,
             )
-        width, filled = len(self.names), {}
-        for line, row in rows:
-            if len(row) > width and self.strict and "".join(row[width:]).strip():
-                self.request.refuse(
-                    f"line {line} has more cells than the header has names. "
-                    f"Name every column, and quote cells that hold {self.separator!r}."
+            lines = np.arange(len(frame)) + first_line
+            cells = {key: frame[str(index)] for key, index in wanted.items()}
+            for extra in (frame[str(index)] for index in spare):
+                if extra.count() and len(rows := (extra.str.strip_chars() != "").arg_true()):
+                    self.request.refuse(
+                        f"line {lines[rows[0]]} has more cells than the header has names. "
+                        f"Name every column, and quote cells that hold {self.separator!r}."
+                    )
+            piece = Piece(self.request, cells, lines, self.separator, messages)
+            if frame["0"].has_nulls():  # as in blank rows
+                piece = piece.where(
+                    frame.select(pl.any_horizontal(pl.all().is_not_null())).to_numpy()[:, 0]
                 )
-            if any(row):
-                filled[line] = row if len(row) >= width else row + [""] * (width - len(row))
-        return filled
+            yield piece
 
-    def _quoted_rows(
-        self, lines: list[str], source: Iterator[str], above: int
-    ) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(
-            chain(lines, source), delimiter=self.separator, skipinitialspace=True, strict=True
-        )
-        while (done := reader.line_num) < len(lines):
-            try:
-                row = next(reader)
-            except csv.Error:
-                self.request.refuse(
-                    f'line {above + done + 1} opens a quote (") that does not close with its '
-                    "cell. Remove or double it."
+    def _texts(self) -> Iterator[tuple[int, str, list[list[str]]]]:
+        """The first line's number, whole rows, and the messages that were among them."""
+        line, above, unclosed = 1, len(self.title) + self.has_header, ""
+        for text in whole_lines(self.request):
+            if line <= above:
+                *skipped, text = f"{text.removesuffix(chr(10))}\n".split("\n", above + 1 - line)
+                line += len(skipped)
+            text, messages = self._without_messages(unclosed + text)
+            if '"' in text:
+                text, unclosed = standard(
+                    text.removesuffix("\n") + "\n", self.separator, self.strict
                 )
-            yield above + reader.line_num, row
+            yield line, text, messages
+            line += text.count("\n")
+            if len(unclosed) > LONGEST_LINE_CHARS:
+                break
+        if unclosed:
+            self.request.refuse(
+                f'line {line} opens a quote (") that does not close with its cell. '
+                "Remove or double it."
+            )
+
+    def _without_messages(self, text: str) -> tuple[str, list[list[str]]]:
+        """A message has its word in one of its first four cells. It leaves a blank line."""
+        if not self.message_word or self.message_word not in text:
+            return text, []
+        cell, end = rf"[^\{self.separator}\n]*", rf"\{self.separator}"
+        message = rf'\n((?:{cell}{end}){{0,3}}[ "]*{self.message_word}[ "]*(?:{end}.*)?)(?=\n|$)'
+        parts = re.split(message, f"\n{text}")
+        return "\n".join(parts[::2])[1:], [split(line, self.separator) for line in parts[1::2]]
 
 
 def one_person(sheet: Sheet, keys: Iterable[str], naming: Sequence[str]) -> Iterator[Piece]:
@@ -151,7 +143,7 @@ def one_person(sheet: Sheet, keys: Iterable[str], naming: Sequence[str]) -> Iter
         if request.choice is not None:
             for key in seen:
                 seen[key] |= piece.distinct(key)
-            matches = [piece.text(key) == request.choice for key in seen]
+            matches = [piece.text(key).eq_missing(request.choice).to_numpy() for key in seen]
             piece = piece.where(np.any([np.zeros(len(piece), bool), *matches], axis=0))
         for key, names in chosen.items():
             names |= piece.distinct(key)

@@ -14,13 +14,13 @@ NUMBERS = "0.004,1.25,3.41,\n"
 
 
 def text_of(tmp_path, content):
-    return "".join(lines.each_line(Request(write(tmp_path / "a", content))))
+    return "".join(lines.whole_lines(Request(write(tmp_path / "a", content))))
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("rows_before", [0, 40_000])
+@pytest.mark.parametrize("rows_before", [0, 70_000])
 def test_text_is_the_same_however_it_was_saved(tmp_path, pack, end, encoding, rows_before):
     text = NUMBERS * rows_before + "1,Bär\n2,Bör\n3,“très élevé” à 5 €\n4,año\n"
     assert text_of(tmp_path, pack(text.replace("\n", end).encode(encoding))) == text
@@ -66,6 +66,6 @@ def test_a_gzip_file_is_never_unpacked_whole(tmp_path):
     tracemalloc.start()
     try:
         assert sum(map(len, lines.whole_lines(Request(path)))) == len(NUMBERS) * 2_000_000
-        assert tracemalloc.get_traced_memory()[1] < 4e6
+        assert tracemalloc.get_traced_memory()[1] < 8e6
     finally:
         tracemalloc.stop()

@@ -1,53 +1,50 @@
-"""Parquet files as a `Sheet`."""
+"""Tables that are no text, such as Parquet files, as a `Sheet`."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from gazestate_drivers.readers.contents import Request
-from gazestate_drivers.readers.text.cell_values import Cells, Piece
+from gazestate_drivers.readers.text.cell_values import Piece
 from gazestate_drivers.readers.text.named_columns import Sheet
 
 PIECE_ROWS = 1 << 15
 TICKS_PER_S = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-class ParquetSheet(Sheet):
+@dataclass(frozen=True)
+class FrameSheet(Sheet):
+    frame: pl.LazyFrame = field(default_factory=pl.LazyFrame)
+
     @classmethod
-    def open(cls, request: Request) -> Self:
+    def of_frame(cls, request: Request, frame: pl.DataFrame | pl.LazyFrame) -> Self:
         with _explained(request):
-            return cls(request, _scan(request).collect_schema().names(), separator="")
+            return cls(request, frame.collect_schema().names(), "", frame=frame.lazy())
 
     def _pieces(self, wanted: Mapping[str, int]) -> Iterator[Piece]:
         with _explained(self.request):
-            table, start = _scan(self.request), 0
-            while True:
+            for start in range(0, self.frame.select(pl.len()).collect().item(), PIECE_ROWS):
                 # A column at a time, because polars holds whole row groups of what it reads.
-                rows = table.slice(start, PIECE_ROWS)
+                rows = self.frame.slice(start, PIECE_ROWS)
                 cells = {
-                    key: _cells(rows.select(pl.nth(index)).collect().to_series())
+                    key: _cells(rows.select(pl.nth(index).alias("")).collect().to_series())
                     for key, index in wanted.items()
                 }
-                if not (count := max(map(len, cells.values()), default=0)):
-                    return
+                count = max(map(len, cells.values()), default=0)
                 yield Piece(self.request, cells, np.arange(start, start + count) + 1)
-                start += count
 
 
-def _scan(request: Request) -> pl.LazyFrame:
-    return pl.scan_parquet(request.path, glob=False)
-
-
-def _cells(column: pl.Series) -> Cells:
+def _cells(column: pl.Series) -> pl.Series:
     kind = column.dtype
     if isinstance(kind, pl.Datetime | pl.Duration):
-        return np.asarray(column.to_physical().to_numpy() / TICKS_PER_S[kind.time_unit or "us"])
-    if kind.is_float() or (kind.is_integer() and not column.has_nulls()):
-        return column.to_numpy()
-    return ["" if value is None else str(value) for value in column.to_list()]
+        return column.to_physical() / TICKS_PER_S[kind.time_unit or "us"]
+    if kind.is_numeric() or kind == pl.String:
+        return column
+    return pl.Series([None if value is None else str(value) for value in column], dtype=pl.String)
 
 
 @contextmanager
