@@ -13,6 +13,7 @@ from gazestate_drivers.inputs import Item
 from gazestate_models.card import Signal
 from gazestate_models.engine.offline import with_reference
 from gazestate_models.features.series import nominal_rate_hz
+from gazestate_models.parallel import run_all
 from gazestate_models.settings import MAX_WINDOW_S
 from gazestate_models.sittings.labelling import Labelling
 from gazestate_models.sittings.people import Attribution, find_people
@@ -21,7 +22,6 @@ from gazestate_models.sittings.survey import Survey
 from gazestate_models.sittings.trials import Trial, in_order
 from gazestate_models.training.data.ratings import binned, refuse_ratings
 from gazestate_models.training.data.windows import window_ends
-from gazestate_models.training.parallel import run_all
 
 HELD_SAMPLES = 10_000_000  # 0.5 GiB, shared out among the recordings; longer ones are read again
 COMMON_SHARE = 0.8  # a signal is used if this share of the recordings has it

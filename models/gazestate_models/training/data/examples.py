@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from gazestate_drivers.samples import Mask
 from gazestate_models.engine.model_inputs import Inputs, Values
 from gazestate_models.engine.offline import windows_at
+from gazestate_models.parallel import run_all
 from gazestate_models.training.data.corpus import Corpus, Sitting
-from gazestate_models.training.parallel import run_all
 
 Labels = NDArray[np.intp]
 Texts = NDArray[np.str_]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from gazestate_drivers.samples import Floats, Mask
 from gazestate_models.features.series import ROUNDING_S
 from gazestate_models.features.window import PAUSE_S
+from gazestate_models.parallel import run_each
 from gazestate_models.settings import Settings
 from gazestate_models.training.data.corpus import Corpus, Sitting
 from gazestate_models.training.data.examples import Examples, Labels, Texts
@@ -18,7 +19,6 @@ from gazestate_models.training.evaluation.baseline import Baseline
 from gazestate_models.training.evaluation.figures import NO_ANSWER, Figure, Served
 from gazestate_models.training.evaluation.time_series import TimeSeries, engine_series
 from gazestate_models.training.evaluation.validation import Predictions
-from gazestate_models.training.parallel import run_each
 
 LAGS_S = {"workload": 15.0, "effort": 4.0}
 HOP_S = 1.0  # the scores are the same at any hop, and this one is quick

@@ -11,13 +11,13 @@ from gazestate_drivers.samples import Floats, Mask
 from gazestate_models.engine.model_inputs import Inputs, Values
 from gazestate_models.features.series import Indices
 from gazestate_models.model_file import Model
+from gazestate_models.parallel import run_all
 from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import Batch, Examples, Labels, Texts
 from gazestate_models.training.evaluation.baseline import Baseline
 from gazestate_models.training.evaluation.protocols import Fold
 from gazestate_models.training.methods.export import card_fields, export
 from gazestate_models.training.methods.method import Learner, Method
-from gazestate_models.training.parallel import run_all
 
 MIN_WINDOWS_A_LABEL = 4
 TOO_FEW = "too_few_training_windows"

@@ -11,11 +11,11 @@ from gazestate_drivers.samples import Floats
 from gazestate_models.card import ATTENTION_BANDS, LOAD_BANDS, Bands, Feature, Signal
 from gazestate_models.engine.model_inputs import Inputs
 from gazestate_models.engine.offline import windows_at
+from gazestate_models.parallel import run_all
 from gazestate_models.training.data.corpus import Corpus, Sitting
 from gazestate_models.training.data.examples import Batch, Examples, Labels
 from gazestate_models.training.methods.corruption import corrupted
 from gazestate_models.training.methods.logistic import Logistic, scaled
-from gazestate_models.training.parallel import run_all
 
 COPIES = 2
 COPIES_WEIGHT = 0.5  # of all corrupted copies of a window together

@@ -1,0 +1,31 @@
+"""Runs independent jobs on several cores, with a progress bar where there is a terminal."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+from rich.console import Console
+from rich.progress import track
+
+T = TypeVar("T")
+
+
+def progress(steps: Iterable[T], what: str, total: int) -> Iterable[T]:
+    console = Console(stderr=True)
+    return track(
+        steps, what, total, console=console, transient=True, disable=not console.is_terminal
+    )
+
+
+def run_each(
+    function: Callable[..., T], calls: list[tuple[Any, ...]], what: str, jobs: int
+) -> Iterable[T]:
+    """The result for each tuple of arguments, in order and as they come. -1 jobs: every core."""
+    pool = Parallel(jobs if len(calls) > 1 else 1, return_as="generator")
+    return progress(pool(delayed(function)(*call) for call in calls), what, len(calls))
+
+
+def run_all(
+    function: Callable[..., T], calls: list[tuple[Any, ...]], what: str, jobs: int
+) -> list[T]:
+    return list(run_each(function, calls, what, jobs))
