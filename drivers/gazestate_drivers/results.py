@@ -1,8 +1,9 @@
 """What gazestate's own output files look like.
 
-Only these may be replaced by a later run, and a folder of recordings may hold them.
+A folder of recordings may hold them, and a later run may replace them.
 """
 
+import csv
 import re
 from pathlib import Path
 from typing import Literal
@@ -17,9 +18,10 @@ PAGE = rb"<!doctype html>.*?<title>%b \xc2\xb7 gazestate</title>"
 OPENINGS: dict[Kind, bytes] = {
     # A saved live stream looks the same but for its `unix` times, and cannot be made again.
     "analysis": rb'\{("participant":"[^\n]*?",)?"type":"(state|marker)",.*?"unix":null'
-    rb"|(participant,)?t,seq,[^,\n]+\.label,[^\n]*,valid,rate_hz,(light,)?marker\b"
+    rb"|(participant,(file,)?)?t,seq,[^,\n]+\.label,[^\n]*,valid,rate_hz,(light,)?marker\b"
     rb'|\{"participant":[^\n]*,"trial":\d+,"marker":|participant,trial,marker,start_s,duration_s,',
-    "study": rb"[^\n]*,made_by\r?\n|[{<%].*?gazestate \S+ study [0-9a-f]{8}\b",
+    "study": rb"[^\n]*,made_by\r?\n\Z"
+    rb"|([^\n]*,made_by\r?\n|[{<%]).*?gazestate \S+ study [0-9a-f]{8}\b",
     "evaluation": PAGE % rb"Evaluation of [^<]*",
     "report": PAGE % rb"[^<]*",
     "predictions": rb"protocol,method,fold,study,person,",
@@ -34,6 +36,14 @@ def result_kind(path: Path) -> Kind | None:
     if re.match(SIGNAL_COLUMN, head):  # a result that somebody joined with the samples
         return None
     return next((kind for kind, start in OPENINGS.items() if re.match(start, head, re.S)), None)
+
+
+def column_names(path: Path) -> list[str]:
+    """Of a CSV or Parquet file. Results of other formats have none."""
+    head = _head(path)
+    if head.startswith((b"{", b"<", b"%PDF", b"PK")):
+        return []
+    return next(csv.reader(head.decode(errors="replace").splitlines()[:1]), [])
 
 
 def _head(path: Path) -> bytes:
