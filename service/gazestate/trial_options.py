@@ -1,5 +1,6 @@
 """The options that find trials, people and rest blocks, as flags and as keywords in Python."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -26,7 +27,8 @@ class Trials:
     ] = None
     start_marker: Annotated[str | None, flag("GLOB", "Markers that start any trial.")] = None
     end_marker: Annotated[
-        str | None, flag("GLOB", "Markers that end one (the next start; with --marker, any).")
+        str | None,
+        flag("GLOB", "Markers that end one (the next start, or a clear end)."),
     ] = None
     trials: Annotated[
         Path | None, flag("FILE.csv", "A trial log, with start and end times or trial names.")
@@ -35,9 +37,20 @@ class Trials:
         Literal["first-sample", "recording"] | None,
         flag("first-sample|recording", "What the log's times count from (whichever fits)."),
     ] = None
+    people: Annotated[
+        Path | None,
+        flag("FILE.csv", "A row for each person, with their group (participants.tsv if near)."),
+    ] = None
 
-    def labelling(self, name: str, column: str | None = None) -> "Labelling":
+    def labelling(
+        self,
+        name: str,
+        column: str | None = None,
+        more_factors: Sequence[str] = (),
+        between: Sequence[str] = (),
+    ) -> "Labelling":
         from gazestate_models.sittings.labelling import Labelling
+        from gazestate_models.sittings.people_table import PeopleTable
         from gazestate_models.sittings.trial_log import TrialLog
 
         if self.marker and (column or self.trials or self.start_marker):
@@ -51,6 +64,9 @@ class Trials:
             self.start_marker,
             self.end_marker,
             TrialLog.read(Path(self.trials), self.trials_clock) if self.trials else None,
+            tuple(more_factors),
+            tuple(between),
+            PeopleTable.read(Path(self.people)) if self.people else None,
         )
 
 

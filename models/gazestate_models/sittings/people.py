@@ -3,15 +3,18 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import combinations
+from os.path import commonpath
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from gazestate_drivers import readers
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.readers.contents import stem_of
+from gazestate_models.sittings.copies import Opening, passed_over, refuse_converted_copies
+from gazestate_models.sittings.trials import AmbiguityError, Omission, Trial
 
 PREFIX = r"(?:participant|subject|subj|sub|vp|pp|p)[-_ ]?"
 CODE = re.compile(rf"{PREFIX}\d+(?=$|[-_ .#])", re.IGNORECASE)  # as in p01_easy.csv or P3/gaze.csv
@@ -28,6 +31,65 @@ class Attribution:
     source: Literal["--person", "file", "path"]  # what says so
 
 
+@dataclass(frozen=True, slots=True)
+class Roster:
+    """The recordings that count, and the files that are nobody's: copies and empty ones."""
+
+    recordings: list[Attribution]
+    omissions: list[Omission]
+
+    @classmethod
+    def find(
+        cls,
+        paths: Sequence[Path],
+        pattern: str | None = None,
+        screen: ScreenHints = readers.NO_HINTS,
+        skip: Iterable[Path | None] = (),
+        guess: bool = False,
+    ) -> Self:
+        """A recording's person: by `pattern` in its path, else as the file says, else by its path.
+
+        Each folder is a study, and so are the files given from one folder. Where paths leave open
+        who is who, `guess` takes each file for a person instead of refusing.
+        """
+        studies = _studies(paths, screen, {path.resolve() for path in skip if path})
+        openings = {path: Opening.of(path, screen) for _, own in studies.values() for path in own}
+        omissions = passed_over(openings)
+        openings = {path: each for path, each in openings.items() if path not in omissions}
+        if not openings:
+            reasons = (each.reason for each in omissions.values())
+            raise GazestateError(" ".join([*reasons, "So there are no recordings."]))
+        if not guess:
+            refuse_converted_copies(openings)
+
+        found: dict[Path, Attribution] = {}
+        for study, (folder, files) in studies.items():
+            unnamed = []
+            for path in filter(openings.__contains__, files):
+                if pattern is not None:
+                    found[path] = Attribution(path, study, _matched(pattern, path), "--person")
+                elif person := openings[path].person:
+                    found[path] = Attribution(path, study, person, "file")
+                else:
+                    unnamed.append(path)
+            root = folder.parent if len(studies) > 1 else folder
+            names = _from_paths([_file(p).absolute().relative_to(root) for p in unnamed], guess)
+            for path, name in zip(unnamed, names, strict=True):
+                found[path] = Attribution(path, study, name, "path")
+
+        recordings = [found[path] for path in openings]
+        if pattern is None:
+            recordings = _across_studies(_spelt_alike(recordings))
+        return cls(recordings, list(omissions.values()))
+
+    @property
+    def by_person(self) -> dict[str, list[Attribution]]:
+        people = defaultdict(list)
+        for each in self.recordings:
+            people[each.person].append(each)
+        return dict(people)
+
+
 def find_people(
     paths: Sequence[Path],
     pattern: str | None = None,
@@ -35,27 +97,35 @@ def find_people(
     skip: Iterable[Path | None] = (),
     guess: bool = False,
 ) -> list[Attribution]:
-    """Each recording's person: by `pattern` in its path, else as the file says, else by its path.
+    return Roster.find(paths, pattern, screen, skip, guess).recordings
 
-    Each folder is a study, and so are the files given from one folder. Where paths leave open
-    who is who, `guess` takes each file for a person instead of refusing.
+
+def check_namesakes(recordings: Iterable[tuple[Attribution, Sequence[Trial]]]) -> None:
+    """Refuse one person's recordings if they may be of two, as `young/p01` and `old/p01` are.
+
+    In `easy/p01` and `hard/p01`, each folder has conditions of its own, so they are of one.
     """
-    studies = _studies(paths, screen, {path.resolve() for path in skip if path})
-    found: dict[Path, Attribution] = {}
-    for study, (folder, files) in studies.items():
-        for path in files:
-            if pattern is not None:
-                found[path] = Attribution(path, study, _matched(pattern, path), "--person")
-            elif person := _said(path, screen):
-                found[path] = Attribution(path, study, person, "file")
-        unnamed = [path for path in files if path not in found]
-        root = folder.parent if len(studies) > 1 else folder
-        names = _from_paths([_file(path).absolute().relative_to(root) for path in unnamed], guess)
-        for path, name in zip(unnamed, names, strict=True):
-            found[path] = Attribution(path, study, name, "path")
-
-    ordered = [found[path] for _, files in studies.values() for path in files]
-    return ordered if pattern is not None else _across_studies(_spelt_alike(ordered))
+    conditions: dict[Path, set[tuple[str, ...]]] = defaultdict(set)
+    codes = {}
+    for who, trials in recordings:
+        parts = _file(who.path).absolute().parts
+        for depth, code in enumerate(map(CODE.match, parts)):
+            if who.source != "--person" and code and plain_name(code[0]) == plain_name(who.person):
+                folder = Path(*parts[:depth])
+                conditions[folder] |= {(t.label, *t.levels.values()) for t in trials}
+                codes[folder] = code[0]
+                break
+    for (one, ones), (other, others) in combinations(conditions.items(), 2):
+        if ones and others and (ones <= others or others <= ones):
+            shared = Path(commonpath((one, other)))
+            first, second = (folder.relative_to(shared) / codes[folder] for folder in (one, other))
+            code_pattern = re.sub(r"\d+", r"\\d+", codes[one])
+            folders_pattern = "[^/]+/" * (max(len(first.parts), len(second.parts)) - 1)
+            raise AmbiguityError(
+                f"{first.as_posix()} and {second.as_posix()} have the same conditions, so they may "
+                f'be two people. If they are, add --person ".*/({folders_pattern}{code_pattern})". '
+                f'If they are one, add --person ".*/({code_pattern})".'
+            )
 
 
 def describe(recordings: Sequence[Attribution]) -> list[str]:
@@ -136,12 +206,6 @@ def _matched(pattern: str, path: Path) -> str:
     return found[found.lastindex or 0]
 
 
-def _said(path: Path, screen: ScreenHints) -> str | None:
-    with suppress(GazestateError):  # whoever reads the file will report it
-        return readers.read_recording(path, screen).person
-    return None
-
-
 def _from_paths(paths: list[Path], guess: bool) -> list[str]:
     """A code such as p01, else the file's name, else its folder: whichever tells people apart."""
     codes = [[m[0] for m in map(CODE.match, path.parts) if m] for path in paths]
@@ -155,7 +219,7 @@ def _from_paths(paths: list[Path], guess: bool) -> list[str]:
     if guess:
         return [path.as_posix() for path in paths]
     first, second, *_ = (p for p, s in zip(paths, stems, strict=True) if stems.count(s) > 1)
-    raise GazestateError(
+    raise AmbiguityError(
         f"Paths such as {first} and {second} leave open who is who. Say it with --person: "
         '"([^/]+)/[^/]+$" takes the folder, and "([^/]+)[.][^.]+$" the file\'s name.'
     )

@@ -2,37 +2,32 @@
 
 import math
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from pathlib import Path, PureWindowsPath
 from typing import Literal, Self
 
+import numpy as np
+
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.readers import plain_path
-from gazestate_drivers.readers.contents import Request, stem_of
+from gazestate_drivers.readers.contents import stem_of
 from gazestate_drivers.readers.table import PERSON
-from gazestate_drivers.readers.text.cell_values import Piece
-from gazestate_drivers.readers.text.named_columns import Sheet, first_lines
+from gazestate_models.sittings import log_times
+from gazestate_models.sittings.markers import NEXT_START, RECORDING_END
 from gazestate_models.sittings.people import Attribution, plain_name
+from gazestate_models.sittings.side_tables import read_side_table, rows_of
 from gazestate_models.sittings.survey import Survey
 from gazestate_models.sittings.trials import NAME_COLUMNS, Trial
 
 Clock = Literal["first-sample", "recording"]
 
-TIME_COLUMN = re.compile(
-    r"(?:t_?|trial_?|time_)?(?P<role>start|onset|begin|end|offset|stop|duration)(?:_?time|_t)?"
-    r"(?:_?[(\[]?(?P<unit>s|sec|seconds|ms|us)[)\]]?)?"
-)
-SYNONYMS = {"onset": "start", "begin": "start", "offset": "end", "stop": "end"}
-TICKS_PER_S = {"ms": 1e3, "us": 1e6}
 FILE_COLUMNS = ("file", "filename", "file_name", "recording")
 LABEL_COLUMNS = ("label", "trial_type")  # where no column has the labels' own name
-NO_VALUE = {"", "n/a", "na", "#n/a", "nan"}
-DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+)$")
-STOPWATCH = re.compile(r"\d+(:\d\d){1,2}([.,]\d+)?")
 OVERLAP_S = 0.011  # what rounding to hundredths leaves
-SAME_CLOCK_S = 0.1
+SAME_CLOCK_S = 0.1  # so small an offset changes no trial's pupil
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,44 +43,36 @@ class TrialLog:
 
     @classmethod
     def read(cls, path: Path, clock: Clock | None = None) -> Self:
-        request = Request(path)
-        if not path.is_file():
-            request.refuse("there is no such trial log. Check the path.")
-        if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-            request.refuse("a workbook cannot be read. Save its sheet as CSV.")
-        sheet = Sheet.find(request, first_lines(request), _is_header) or request.refuse(
-            "no header names a `start` (or `onset`) or a `trial`. Add one."
-        )
-        times = _time_columns(sheet.keys)
-        keys = [key for key in sheet.keys if key and key not in times.values()]
-        rows = []
-        for piece in sheet.pieces([*keys, *times.values()]):
-            starts, ends, durations = (
-                _seconds(piece, times.get(role)) for role in ("start", "end", "duration")
-            )
-            for start_s, end_s, duration_s, *cells in zip(
-                starts, ends, durations, *map(piece.text, keys), strict=True
-            ):
-                columns = {
-                    key: DECIMAL_COMMA.sub(r"\1.\2", cell)
-                    for key, cell in zip(keys, cells, strict=True)
-                    if (cell or "").lower() not in NO_VALUE
-                }
-                end_s = end_s if "end" in times else start_s + duration_s
-                rows.append(Trial(start_s, end_s, "", columns))
+        table = read_side_table(path, _is_header, "a `start` (or `onset`) or a `trial`")
+        times = log_times.time_columns(table.keys)
+        starts_s, ends_s = log_times.starts_and_ends_s(table, times)
+        cells = rows_of(table, without=times.values())
+        rows = [
+            Trial(start_s, end_s, "", columns)
+            for start_s, end_s, columns in zip(starts_s, ends_s, cells, strict=True)
+            if columns.keys() - {*FILE_COLUMNS, *PERSON} or not math.isnan(start_s)
+        ]
+        keys = [key for key in table.keys if key and key not in times.values()]
         return cls(path, keys, rows, "start" in times, len(times) > 1, clock)
 
     @classmethod
-    def events(cls, survey: Survey) -> Self | None:
+    def events(cls, survey: Survey, key: str) -> Self | None:
         """A BIDS recording's events. Beside events that last, those that do not are no trials."""
         if not (found := survey.file and survey.recording.events):
             return None
         path, zero_t = found
         log = cls.read(path, "recording")
-        lasting = [row for row in log.rows if row.end_s > row.start_s]
-        rows = lasting or [replace(row, end_s=math.nan) for row in log.rows]
-        rows = [replace(r, start_s=r.start_s + zero_t, end_s=r.end_s + zero_t) for r in rows]
-        return replace(log, rows=rows, has_ends=bool(lasting))
+        rows = [replace(r, start_s=r.start_s + zero_t, end_s=r.end_s + zero_t) for r in log.rows]
+        if lasting := [row for row in rows if row.end_s > row.start_s]:
+            column = log._label_column(key or LABEL_COLUMNS[-1], survey, is_needed=bool(key))
+            return replace(log, rows=_flagging_inner_events(lasting, column), has_ends=True)
+        return replace(log, rows=[replace(row, end_s=math.nan) for row in rows], has_ends=False)
+
+    @property
+    def notes(self) -> list[str]:
+        if self.has_ends or not self.is_timed:
+            return []
+        return [f"{self.path.name} gives no ends, so each trial lasts until the next row starts."]
 
     def check(self, recordings: Sequence[Attribution]) -> list[str]:
         """Refuse rows that fit several recordings, and tell of those that fit none."""
@@ -110,65 +97,80 @@ class TrialLog:
         return [f"The rows of {self.path.name} for {name} fit no recording." for name in strangers]
 
     def trials(self, key: str, survey: Survey, person: str) -> list[Trial]:
-        """The recording's rows that have a label in the column `key`."""
-        rows = sorted(self._labelled(key, survey, person), key=lambda row: row.start_s)
-        if not rows:
-            return []
-        for row in rows:
+        """The recording's rows, with their labels from the column `key`."""
+        rows = self._own_rows(key, survey, person)
+        is_labelled_here = any(row.label for row in rows)
+
+        def counts(row: Trial) -> bool:
+            return not row.flaw and bool(row.label or not is_labelled_here)
+
+        for row in filter(counts, rows):
             if math.isnan(row.start_s) or (self.has_ends and not row.start_s < row.end_s):
                 raise GazestateError(
                     f"a trial in {self.path} runs from {row.start_s:g} to {row.end_s:g}. "
                     "Give each a start and a later end."
                 )
+        untimed = [row for row in rows if math.isnan(row.start_s)]
+        rows = sorted((r for r in rows if not math.isnan(r.start_s)), key=lambda r: r.start_s)
+        if not rows:
+            return untimed
         zero_s = self._zero_s(rows, survey)
         rows = [replace(r, start_s=r.start_s + zero_s, end_s=r.end_s + zero_s) for r in rows]
-        for earlier, later in pairwise(rows):
-            if later.start_s < earlier.end_s - OVERLAP_S:
+        if not self.has_ends:
+            rows = _each_until_the_next(rows, survey.end_s)
+        for earlier, later in pairwise(n for n, row in enumerate(rows) if counts(row)):
+            start_s, next_s = rows[earlier].start_s, rows[later].start_s
+            if next_s < rows[earlier].end_s - OVERLAP_S:
                 raise GazestateError(
-                    f"its trials that start at {earlier.start_s:g} s and {later.start_s:g} s "
+                    f"its trials that start at {start_s:g} s and {next_s:g} s "
                     f"overlap in {self.path}. Give each moment one label."
                 )
-        last_s = math.inf if self.has_ends else max(survey.end_s, rows[-1].start_s)
-        nexts_s = [*(row.start_s for row in rows[1:]), last_s]
-        # A missing end is NaN, which is never the smaller.
-        return [replace(r, end_s=min(n, r.end_s)) for r, n in zip(rows, nexts_s, strict=True)]
+            rows[earlier] = replace(rows[earlier], end_s=min(rows[earlier].end_s, next_s))
+        return [*rows, *untimed]
 
     def join(self, key: str, trials: list[Trial], survey: Survey, person: str) -> list[Trial]:
-        """Those of the recording's own trials that a row names, with that row's label."""
+        """The recording's own trials, each with the label and the columns of its row."""
         by_name: dict[str, Trial] = {}
-        for row in self._labelled(key, survey, person):
-            if by_name.setdefault(plain_name(row.name), row) != row:
+        for row in self._own_rows(key, survey, person):
+            if row.name and by_name.setdefault(plain_name(row.name), row) != row:
                 raise GazestateError(
                     f"two rows of {self.path} are for its trial {row.name!r}. Say whose each is, "
                     "in a column `participant` or `file`, or give each a `start` and an `end`."
                 )
-        joined = []
+        joined, is_matched = [], False
         for trial in trials:
             # A marker such as `TRIALID 7` names its trial by its last word.
             names = (trial.name, trial.label, re.split(r"[\s_:]", trial.label)[-1])
-            if rows := [by_name[n] for n in map(plain_name, names) if n and n in by_name]:
-                columns = {**trial.columns, **rows[0].columns}
+            if rows := [by_name[name] for name in map(plain_name, names) if name in by_name]:
+                is_matched, columns = True, {**trial.columns, **rows[0].columns}
                 joined.append(replace(trial, label=rows[0].label, columns=columns))
-        if by_name and not joined:
+            else:
+                joined.append(replace(trial, label="", flaw=trial.flaw or "no_condition"))
+        if by_name and not is_matched:
             raise GazestateError(
                 f"{self.path} has no times, and names none of its trials. Add the columns `start` "
                 "and `end`, or say with --start-marker which markers start the trials."
             )
         return joined
 
-    def _labelled(self, key: str, survey: Survey, person: str) -> list[Trial]:
-        column = next((each for each in (key, *LABEL_COLUMNS) if each in self.keys), None)
-        if column is None:
-            raise GazestateError(
-                f"{self.path} has no column `{key or 'label'}`. It has {', '.join(self.keys)}."
-            )
+    def _own_rows(self, key: str, survey: Survey, person: str) -> list[Trial]:
+        column = self._label_column(key, survey) if key else ""
         path = survey.file[0] if survey.file else Path()
         owners = {each for each in set(map(_owner, self.rows)) if _owns(each, path, person)}
         return [
-            replace(row, label=row.columns[column])
+            replace(row, label=row.columns.get(column, ""))
             for row in self.rows
-            if column in row.columns and _owner(row) in owners
+            if _owner(row) in owners
         ]
+
+    def _label_column(self, key: str, survey: Survey, is_needed: bool = True) -> str:
+        """Empty if the labels are in the recording itself."""
+        column = next((each for each in (key, *LABEL_COLUMNS) if each in self.keys), "")
+        if is_needed and not column and key not in survey.columns:
+            raise GazestateError(
+                f"{self.path} has no column `{key}`. It has {', '.join(self.keys)}."
+            )
+        return column
 
     def _zero_s(self, rows: list[Trial], survey: Survey) -> float:
         """When the log's clock reads 0, in seconds since the first sample."""
@@ -195,25 +197,41 @@ class TrialLog:
         return fitting[0]
 
 
-def _time_columns(keys: Sequence[str]) -> dict[str, str]:
-    """The first column for each of start, end and duration; none unless there is a start."""
-    matches = filter(None, map(TIME_COLUMN.fullmatch, reversed(keys)))
-    found = {SYNONYMS.get(match["role"], match["role"]): match[0] for match in matches}
-    return found if "start" in found else {}
-
-
 def _is_header(keys: set[str]) -> bool:
-    return "start" in _time_columns(list(keys)) or not keys.isdisjoint(NAME_COLUMNS)
+    return "start" in log_times.time_columns(list(keys)) or not keys.isdisjoint(NAME_COLUMNS)
 
 
-def _seconds(piece: Piece, key: str | None) -> list[float]:
-    if key is None or not (match := TIME_COLUMN.fullmatch(key)):
-        return [math.nan] * len(piece)
-    cells = [cell or "" for cell in piece.text(key)]
-    if any(cells) and all(STOPWATCH.fullmatch(cell) for cell in cells if cell):
-        parts = [reversed((cell or "nan").replace(",", ".").split(":")) for cell in cells]
-        return [sum(float(part) * 60**place for place, part in enumerate(each)) for each in parts]
-    return [float(ticks) / TICKS_PER_S.get(match["unit"], 1) for (ticks,) in piece.numbers(key)]
+def _each_until_the_next(rows: list[Trial], end_s: float) -> list[Trial]:
+    """A row without a label, such as a break, ends the trial before it as any other does."""
+    starts_s = [row.start_s for row in rows]
+    ended = []
+    for row in rows:
+        if (later := bisect_right(starts_s, row.start_s)) < len(rows):
+            ended.append(replace(row, end_s=starts_s[later], ended_by=NEXT_START))
+        else:
+            ended.append(replace(row, end_s=max(end_s, row.start_s), ended_by=RECORDING_END))
+    return ended
+
+
+def _flagging_inner_events(events: list[Trial], column: str) -> list[Trial]:
+    """A kind of event that falls within much longer ones, such as a key press, is no trial.
+
+    But one kind of event around several others, such as a block, is no trial itself.
+    """
+    starts_s, ends_s = np.array([(each.start_s, each.end_s) for each in events]).T
+    lengths_s, kinds = ends_s - starts_s, np.array([e.columns.get(column, "") for e in events])
+    inner, outer = set(), set()
+    for kind, start_s, length_s in zip(kinds, starts_s, lengths_s, strict=True):
+        has_begun_around = (starts_s <= start_s) & (start_s < ends_s - OVERLAP_S)
+        around = set(kinds[has_begun_around & (lengths_s >= 2 * length_s)]) - {kind, ""}
+        if kind and around:
+            inner.add(kind)
+            outer |= around
+    if len(outer - inner) == 1 and len(inner) > 1:
+        is_block = kinds == (outer - inner).pop()
+        blocks = [replace(e, flaw="inner_event") for e in compress(events, is_block)]
+        return blocks + _flagging_inner_events(list(compress(events, ~is_block)), column)
+    return [replace(e, flaw="inner_event") if e.columns.get(column) in inner else e for e in events]
 
 
 def _owner(row: Trial) -> tuple[str, str]:
@@ -233,4 +251,4 @@ def _owns(owner: tuple[str, str], path: Path, person: str) -> bool:
         spellings = (whole, whole.with_suffix(""), whole.with_name(stem))
         ends = (each.parts[-len(parts) :] for each in spellings)
         return parts in ends or Path(file) == whole
-    return not named or plain_name(named) in map(plain_name, (person.split("/")[-1], stem))
+    return not named or plain_name(named) in map(plain_name, (person, person.split("/")[-1], stem))

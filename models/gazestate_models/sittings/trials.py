@@ -1,22 +1,31 @@
-"""Trials, and how markers make them."""
+"""Trials, the levels that they have, and what was left out on the way to them."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from decimal import Decimal
+from statistics import median
+from typing import Literal, NamedTuple
 
 from gazestate_drivers.errors import GazestateError
-from gazestate_drivers.inputs import Marker
-from gazestate_drivers.readers.text.cell_values import key_of
 
-PAIR = re.compile(r"([^\s=;]+)=([^\s;]*)")
 NAME_COLUMNS = ("trial", "trial_id", "trial_name", "trial_number", "trial_nr", "trial_index")
+NO_VALUE = {"", ".", "n/a", "na", "#n/a", "nan"}  # but not `none`, which names many a control
+NUMBER = re.compile(r"[-+]?(\d*[.,])?\d+")
 KNOWN_ORDERS = (
     ("low", "medium", "high"),
     ("external", "internal"),
     ("rest", "easy", "medium", "hard"),
     ("rest", "task"),
 )
+NAMED_ENDS = 4  # more would not fit in a sentence
+
+Flaw = Literal["no_condition", "never_ended", "void", "practice", "inner_event"]
+
+
+class AmbiguityError(GazestateError):
+    """Only the user can say what is meant. It concerns the whole study, and so ends the run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +36,9 @@ class Trial:
     end_s: float
     label: str
     columns: Mapping[str, str] = field(default_factory=dict)  # all else that is known of it
+    levels: Mapping[str, str] = field(default_factory=dict)  # by factor; the first is `label`
+    ended_by: str = ""  # in words, unless a column or a log gave its end
+    flaw: Flaw | None = None  # why it must be left out
 
     @property
     def task(self) -> str:
@@ -38,8 +50,29 @@ class Trial:
         return next((self.columns[key] for key in NAME_COLUMNS if key in self.columns), "")
 
 
+class Omission(NamedTuple):
+    """A trial or a file that no result includes."""
+
+    what: Literal["trial", "file"]
+    rule: Flaw | Literal["copy", "empty"]
+    reason: str  # a sentence that names it
+    file: str
+    trial: str | None = None
+    start_s: float | None = None
+
+
+def level_of(text: str) -> str:
+    """One spelling for `2`, `2.0` and `2,0`, and empty for no value. `02` is a name, and stays."""
+    text = text.strip()
+    if text.lower() in NO_VALUE:
+        return ""
+    if NUMBER.fullmatch(text) and not text.lstrip("+-").isdigit():
+        return f"{_number(text).normalize() + 0:f}"  # adding 0 drops the sign of -0.0
+    return text
+
+
 def in_order(labels: Collection[str], asked: Sequence[str] = ()) -> tuple[str, ...]:
-    """As asked, else with the hardest last, else by the alphabet with 2back before 10back."""
+    """As asked, else by value, with the hardest last, or by the alphabet: 2back before 10back."""
     spellings: dict[str, str] = {}
     for label in sorted(labels):
         if (other := spellings.setdefault(label.casefold(), label)) != label:
@@ -47,31 +80,41 @@ def in_order(labels: Collection[str], asked: Sequence[str] = ()) -> tuple[str, .
                 f"The labels {other!r} and {label!r} differ only in letter case. Spell them alike."
             )
     if asked:
-        return tuple(label for label in dict.fromkeys(asked) if label in labels)
+        return tuple(label for label in dict.fromkeys(map(level_of, asked)) if label in labels)
     for known in KNOWN_ORDERS:
         if spellings.keys() <= set(known):
             return tuple(spellings[word] for word in known if word in spellings)
-    return tuple(sorted(labels, key=lambda text: re.sub(r"\d+", lambda n: n[0].zfill(20), text)))
+    numbers = sorted(filter(NUMBER.fullmatch, spellings.values()), key=_number)
+    words = sorted(set(labels) - set(numbers), key=_with_padded_numbers)
+    return (*numbers, *words)
 
 
-def pairs(text: str) -> dict[str, str]:
-    """The `KEY=VALUE` words of a marker."""
-    return {key_of(key): value for key, value in PAIR.findall(text)}
+def describe_ends(trials: Iterable[Trial]) -> str:
+    """What ended the trials and how long they were; empty if columns or a log said so."""
+    ended = [trial for trial in trials if trial.ended_by]
+    if not ended:
+        return ""
+    counts = Counter(re.sub(r"\d+", "N", trial.ended_by) for trial in ended)
+    ends = [f"{end} ({count})" for end, count in counts.most_common(NAMED_ENDS)]
+    if len(counts) > NAMED_ENDS:
+        ends.append("other markers")
+    lengths_s = [trial.end_s - trial.start_s for trial in ended]
+    shortest, usual, longest = (f"{round(pick(lengths_s), 1):g}" for pick in (min, median, max))
+    lasted = f"{shortest} to {longest} s (median {usual} s)"
+    if shortest == longest:
+        lasted = f"{usual} s"
+    return f"Trials were ended by {' or '.join(ends)}, and lasted {lasted}."
 
 
-def from_markers(
-    markers: Sequence[Marker], label_of: Callable[[str], str | None], end_s: float
-) -> list[Trial]:
-    """`label_of` gives a label for a marker that starts a trial, "" for an end, and else None.
+def _number(text: str) -> Decimal:
+    return Decimal(text.replace(",", "."))
 
-    A trial is broken, and left out, if its end says `void=true` or if it starts over.
-    """
-    edges = [(each, label) for each in markers if (label := label_of(each.text)) is not None]
-    last = Marker(max([end_s, *(each.t for each, _ in edges)]), "")
-    trials = []
-    for (start, label), (end, _) in pairwise([*edges, (last, "")]):
-        columns = pairs(start.text) | {"marker": start.text}
-        starts_over = "trial" in columns and end.text == start.text
-        if label and not starts_over and pairs(end.text).get("void") != "true":
-            trials.append(Trial(start.t, end.t, label, columns))
-    return trials
+
+def _with_padded_numbers(text: str) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text), text
+
+
+def __getattr__(name: str) -> object:
+    if name not in ("from_markers", "pairs"):
+        raise AttributeError(name)
+    return getattr(__import__("importlib").import_module(f"{__package__}.markers"), name)

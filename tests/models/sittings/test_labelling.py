@@ -79,9 +79,10 @@ def test_a_broken_attempt_is_no_trial():
     assert spans(by_glob, survey) == spans(Labelling("load"), survey)
 
 
-def test_globs_end_at_any_marker_unless_an_end_is_named():
+def test_globs_end_at_the_markers_that_are_named():
     survey, labels = markers("easy 1", "key", "stop", "hard 2"), {"easy*": "low", "hard*": "high"}
-    assert spans(Labelling("x", markers=labels), survey) == [(0, 10, "low"), (30, 99, "high")]
+    until_any = Labelling("x", markers=labels, end_marker="*")
+    assert spans(until_any, survey) == [(0, 10, "low"), (30, 99, "high")]
     until_stop = Labelling("x", markers=labels, end_marker="stop")
     assert spans(until_stop, survey) == [(0, 20, "low"), (30, 99, "high")]
     with pytest.raises(GazestateError, match="matches both"):

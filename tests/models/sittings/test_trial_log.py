@@ -6,13 +6,17 @@ import pytest
 
 from gazestate_drivers.errors import GazestateError
 from gazestate_models.sittings.labelling import Labelling
-from gazestate_models.sittings.people import find_people
+from gazestate_models.sittings.people import Roster
 from gazestate_models.sittings.survey import Survey
 from gazestate_models.sittings.trial_log import TrialLog
 from tests.constructed import as_table, still_eyes
 from tests.drivers.readers.test_bids import dataset
 
 EXPECTED = [(2.5, 10, "easy", "A1", "0.5"), (12, 20, "schwer ä", "A2", "1.25")]
+
+
+def find_people(paths, **options):
+    return Roster.find(paths, **options).recordings
 
 
 @pytest.fixture
@@ -73,6 +77,39 @@ def test_trials_without_ends_last_until_the_next(trials):
     assert [row[:3] for row in trials("onset,load\n2,a\n9,b")] == [(2, 9, "a"), (9, 30, "b")]
 
 
+def test_a_row_with_no_condition_ends_the_trial_before_it_and_is_named(tmp_path, trials):
+    log = "trial,onset,load\nA1,2,a\nbreak,5,\nA2,9,b\nA3,20,NA\n,,\n"
+    assert [row[:3] for row in trials(log)] == [(2, 5, "a"), (9, 20, "b")]
+    labelling = Labelling("load", log=TrialLog.read(tmp_path / "log.csv"))
+    found = labelling.find(Survey.read(tmp_path / "p01.parquet"))
+    assert [(each.rule, each.trial, each.start_s) for each in found.omissions] == [
+        ("no_condition", "break", 5),
+        ("no_condition", "A3", 20),
+    ]
+    assert "gives no ends" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    "cells", [("dur", 3), ("Dur (ms)", 3000), ("trial_dur", 3), ("stopped", 5)]
+)
+def test_other_words_for_an_end(trials, cells):
+    assert trials("start,load,{}\n2,a,{}".format(*cells))[0][:3] == (2, 5, "a")
+
+
+@pytest.mark.parametrize(
+    ("log", "cause"),
+    [
+        ("start,load,stim_length\n2,a,3", "`stim_length` may say when a trial ends"),
+        ('start,load\n2,a\n9,b\n"1,050",a', "line 4 has '1,050'"),
+        ("start;load\n2;a\n9;b\n1.050;a", "line 4 has '1.050'"),
+        ("start,load\n2,a\n2,b", "overlap"),
+    ],
+)
+def test_times_in_doubt_are_refused(trials, log, cause):
+    with pytest.raises(GazestateError, match=cause):
+        trials(log)
+
+
 def test_times_that_fit_both_clocks_are_refused_until_one_is_named(trials):
     log = "start,end,load\n6,10,a\n12,20,b"
     with pytest.raises(GazestateError, match="--trials-clock"):
@@ -112,6 +149,14 @@ def test_rows_of_nobody_are_told(tmp_path, trials):
     [
         (
             [[0, 0.5, "easy"], [0.2, 0, "key"], [1, 0.5, "hard"]],
+            [(2, 2.5, "easy"), (3, 3.5, "hard")],
+        ),
+        (
+            [[0, 0.5, "easy"], [0.45, 0.1, "key"], [0.7, 0.1, "key"], [1, 0.5, "hard"]],
+            [(2, 2.5, "easy"), (3, 3.5, "hard")],
+        ),
+        (
+            [[0, 1.9, "block"], [0, 0.5, "easy"], [0.1, 0.1, "key"], [1, 0.5, "hard"]],
             [(2, 2.5, "easy"), (3, 3.5, "hard")],
         ),
         ([[0, 0, "easy"], [1, "n/a", "hard"]], [(2, 3, "easy"), (3, 4, "hard")]),
