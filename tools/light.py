@@ -13,11 +13,10 @@ from gazestate_drivers.readers import read_recording
 from gazestate_drivers.samples import Block, Floats, Mask
 from gazestate_models.engine import Engine
 from gazestate_models.features.cleaning import in_range
-from gazestate_models.pupil.course import LEVEL_AGE_S
-from gazestate_models.pupil.eyes import EyeMerger
-from gazestate_models.pupil.history import CONTEXT_S, eye_levels
+from gazestate_models.pupil import STEP_S
+from gazestate_models.pupil.eyes import EyeMerger, eye_levels
 from gazestate_models.pupil.light import LightCourse, LightResponse
-from gazestate_models.pupil.reference import STEP_S
+from gazestate_models.pupil.series import LEVEL_AGE_S
 from gazestate_models.settings import Settings
 
 FOLDS = 5
@@ -53,8 +52,8 @@ def read_person(path: Path) -> Person:
         light.report(t, room.cd_m2(luminance))
     block = read_samples(path)
     for t in np.arange(lit["t"][0] + SETTLE_S, lit["t"][-1], STEP_S):
-        samples = block[slice(*block.t.searchsorted((t - CONTEXT_S, t)))]
-        rows.append([*light.parts_at(t - LEVEL_AGE_S), eyes.merge(*eye_levels(t, samples))])
+        samples = block[slice(*block.t.searchsorted((t - STEP_S, t)))]
+        rows.append([*light.parts_at(t - LEVEL_AGE_S), eyes.merge(*eye_levels(samples.pupil))])
     seen = np.array([row for row in rows if not np.isnan(row[-1])])
     return Person(path.parent.name, seen[:, :-1], seen[:, -1])
 

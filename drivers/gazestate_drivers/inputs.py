@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from gazestate_drivers.geometry import Screen
 from gazestate_drivers.samples import Block
 
 NOTE_PREFIX = "gazestate: "  # of the markers that the daemon itself records
 
+MIN_CALM_S = 20.0  # of valid pupil to fix a reference to: as much as an adaptive one takes
 Rectangle = tuple[float, float, float, float]  # left, top, width, height, in shares of the screen
 
 
@@ -26,10 +28,14 @@ class Silence:
 
 @dataclass(frozen=True, slots=True)
 class Luminance:
-    """The screen's mean luminance from `t` on, as an application or a file reports it."""
+    """The screen's mean luminance from `t` on, as an application or a file reports it.
+
+    None withdraws what was reported or guessed. The next report is then a first one, which says
+    nothing of the light before it.
+    """
 
     t: float
-    cd_m2: float
+    cd_m2: float | None
     guessed: bool = False  # from a page's colour, say; a measured screen then counts instead
 
 
@@ -56,10 +62,15 @@ class ResetReference:
 
 @dataclass(frozen=True, slots=True)
 class FixReference:
-    """Take the `calm_s` seconds before `t` as the reference, and stop adapting it."""
+    """Take the `calm_s` seconds before `t` as the reference, and stop adapting it.
+
+    It does nothing unless they hold `needed_s` of valid pupil.
+    """
 
     t: float
     calm_s: float
+    needed_s: float = MIN_CALM_S
+    rests_s: tuple[tuple[float, float], ...] = ()  # only these parts, in seconds from `t`
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +79,15 @@ class KnownReference:
 
     t: float
     level: float  # log diameter
+
+
+@dataclass(frozen=True, slots=True)
+class ScreenGeometry:
+    """The screen that gaze falls on from `t` on; None with glasses or a headset."""
+
+    t: float
+    screen: Screen | None
+    scale_is_stated: bool = False  # the source fixes its gaze's unit, so staring is no fault
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +117,14 @@ class NewPerson:
     seq: int
 
 
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """What the engine remembered of the person when a recording began, as JSON."""
+
+    t: float
+    content: str
+
+
 Input = (
     Marker
     | Silence
@@ -105,8 +133,10 @@ Input = (
     | ResetReference
     | FixReference
     | KnownReference
+    | ScreenGeometry
     | Regions
     | ModelSwap
     | NewPerson
+    | Memory
 )
 Item = Block | Input

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from gazestate_drivers.samples import PupilUnit
 from gazestate_models.settings import MAX_WINDOW_S
 
-FORMAT_VERSION: Final = 2
+FORMAT_VERSION: Final = 3
 
 # `pupil` and `gaze` are met by either eye; `vergence` needs two gazes that are not copies.
 Signal = Literal[
@@ -78,7 +78,7 @@ class Result(_Part):
 class Card(_Part):
     """Everything about a model but its graph. docs/models.md describes the file."""
 
-    format_version: Literal[1, 2] = FORMAT_VERSION
+    format_version: Literal[1, 2, 3] = FORMAT_VERSION
     name: str = Field(min_length=1)
     description: str = ""
     state: str = Field(min_length=1)
@@ -111,6 +111,16 @@ class Card(_Part):
             if list(labels) in (ends := [bands.labels[0], bands.labels[-1]], ends[::-1]):
                 return {"scored": ends[1], "bands": bands} | fields
         return {"scored": "high" if len(labels) > 2 and "high" in labels else labels[-1]} | fields
+
+    @model_validator(mode="after")
+    def _name_earlier_figures(self) -> Self:
+        """Before version 3, a label that went missing or came back did not count as a change."""
+        if self.format_version < 3:
+            for index, result in enumerate(self.results):
+                if result.metric == "changes a minute":
+                    renamed = {"metric": "changes between labels a minute"}
+                    self.results[index] = result.model_copy(update=renamed)
+        return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -53,6 +53,7 @@ class Model:
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
             (graph_input,) = self._session.get_inputs()
             self._input_name = graph_input.name
+            self._output_names = [self._session.get_outputs()[0].name]
             shape = graph_input.shape[1:] if self.card.images else self._centre.shape
             self.predict(np.zeros((1, *shape)))
         except Exception as error:  # onnxruntime's errors share no base class
@@ -63,12 +64,19 @@ class Model:
         scaled = (np.asarray(values, float) - self._centre) / self._scale
         return np.where(np.isfinite(scaled), scaled, 0.0)
 
+    def probabilities(self, values: ArrayLike) -> Floats:
+        """(n, labels) for rows of features as they are computed, or for images."""
+        return self.predict(values if self.card.images else self.scaled(values))
+
     def predict(self, inputs: ArrayLike) -> Floats:
         """Probabilities (n, labels) for rows of scaled features, or for images."""
         batch = np.asarray(inputs, np.float32)
-        probabilities = np.asarray(self._session.run(None, {self._input_name: batch})[0], float)
+        (output,) = self._session.run(self._output_names, {self._input_name: batch})
+        probabilities = np.asarray(output, float)
         if probabilities.shape != (len(batch), len(self.card.labels)):
             raise ModelError("the output is not one probability for each label of the card")
+        if all(0 <= each <= 1 for each in probabilities.flat):  # quicker than NumPy, for few
+            return probabilities
         if not (np.abs(probabilities - 0.5) <= 0.5001).all():
             raise ModelError("the output is not between 0 and 1")
         return probabilities.clip(0, 1)

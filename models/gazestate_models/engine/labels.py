@@ -2,11 +2,21 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from gazestate_models.card import Card
 from gazestate_models.settings import Settings
 
 FORGET_AFTER_S = 5.0  # of abstaining; a shorter lapse must not get round the hysteresis
+
+
+@dataclass
+class LabelMemory:
+    label: str | None = None
+    since_t: float = 0.0  # it has been served without a break
+    doubted_t: float | None = None
+    lapsed_t: float | None = None
+    too_noisy: bool = False
 
 
 class SteadyLabel:
@@ -17,46 +27,46 @@ class SteadyLabel:
         self._hysteresis = settings.hysteresis
         self._dwell_s: float = getattr(settings, card.bands.dwell if card.bands else "dwell_s")
         edges = [getattr(settings, name) for name in card.bands.edges] if card.bands else []
-        self._edges: list[float] = [-math.inf, *edges, math.inf]
-        self._label: str | None = None
-        self._doubted_t: float | None = None
-        self._lapsed_t: float | None = None
+        labels = card.bands.labels if card.bands else []
+        self._ranges = list(zip(labels, [-math.inf, *edges], [*edges, math.inf], strict=False))
+        self.memory = LabelMemory()
 
     def lapse(self, t: float) -> None:
         """There is no estimate at `t`."""
-        self._doubted_t = None
-        if self._lapsed_t is None:
-            self._lapsed_t = t
+        self.memory.doubted_t = None
+        if self.memory.lapsed_t is None:
+            self.memory.lapsed_t = t
 
     def update(self, t: float, probabilities: Mapping[str, float], tracked_well: bool) -> str:
         """The label to serve at `t`, in seconds."""
-        if self._lapsed_t is not None and t - self._lapsed_t > FORGET_AFTER_S:
-            self._label = None
-        self._lapsed_t = None
+        memory = self.memory
+        if memory.lapsed_t is not None:
+            if t - memory.lapsed_t > FORGET_AFTER_S:
+                memory.label = None
+            memory.lapsed_t, memory.since_t = None, t
 
         margins = self._margins(probabilities)
         best = max(margins, key=margins.__getitem__)
         # Leaving the ordinary label takes good tracking, and at the start, when there is no
         # dwell, a clear estimate.
-        unclear = self._label is None and margins[best] <= 2 * self._hysteresis
+        unclear = memory.label is None and margins[best] <= 2 * self._hysteresis
         if self._bands and (unclear or not tracked_well):
             best = self._bands.ordinary
-        if self._label is None:
-            self._label = best
-        if best == self._label or margins[self._label] >= -self._hysteresis:
-            self._doubted_t = None
-            return self._label
-        if self._doubted_t is None:
-            self._doubted_t = t
-        if t - self._doubted_t >= self._dwell_s:
-            self._label, self._doubted_t = best, None
-        return self._label
+        if memory.label is None or memory.label not in margins:
+            memory.label, memory.since_t = best, t
+        if best == memory.label or margins[memory.label] >= -self._hysteresis:
+            memory.doubted_t = None
+            return memory.label
+        if memory.doubted_t is None:
+            memory.doubted_t = t
+        if t - memory.doubted_t >= self._dwell_s:
+            memory.label, memory.since_t, memory.doubted_t = best, t, None
+        return memory.label
 
     def _margins(self, probabilities: Mapping[str, float]) -> dict[str, float]:
         """How far inside each label's band the probabilities are; negative is outside."""
         if self._bands:
             score = probabilities[self._scored]
-            bands = zip(self._bands.labels, self._edges, self._edges[1:], strict=False)
-            return {label: min(score - lower, upper - score) for label, lower, upper in bands}
+            return {label: min(score - low, high - score) for label, low, high in self._ranges}
         top = max(probabilities.values())
         return {label: (probability - top) / 2 for label, probability in probabilities.items()}

@@ -1,6 +1,7 @@
 """From a window to what a model takes. Serving, training and calibration all come through here."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,14 +9,14 @@ from numpy.typing import NDArray
 
 from gazestate_models import features
 from gazestate_models.card import Card, Images, Signal
-from gazestate_models.engine.abstention import reason
+from gazestate_models.engine.abstention import Requirements
 from gazestate_models.features.window import Window
 from gazestate_models.messages import Reason
 
 Values = NDArray[np.floating[Any]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Inputs:
     """What a model takes from a window, and what it cannot do without."""
 
@@ -30,10 +31,14 @@ class Inputs:
         names = tuple(feature.name for feature in card.features)
         return cls(card.window_s, tuple(card.needs), names, card.images, card.pupil_unit)
 
+    @cached_property
+    def requirements(self) -> Requirements:
+        return Requirements(self.needs, self.names)
+
     def reason(self, window: Window) -> Reason | None:
         """Why the engine abstains on this window; None if it answers."""
-        found = reason(window, self.needs, self.names)
-        if found is None and self.pupil_unit not in (None, window.samples.pupil_unit):
+        found = self.requirements.reason(window)
+        if found is None and self.pupil_unit not in (None, window.tracking.samples.pupil_unit):
             return "other_pupil_unit"
         return found
 

@@ -12,13 +12,14 @@ from gazestate_models.engine import Engine
 from gazestate_models.features.window import Window
 from gazestate_models.settings import MAX_WINDOW_S, Settings
 
+MIN_REST_S = 5.0  # less than live, since a researcher has chosen it
 Span = tuple[float, float]  # start and end, in seconds since the first sample
 Items = Callable[[], Iterable[inputs.Item]]  # each call reads the recording afresh
 
 
-def _silent_engine() -> Engine:
+def _silent_engine(whole_sitting: bool = False) -> Engine:
     """It keeps the samples and the pupil's course, and computes no states."""
-    engine = Engine([], Settings(hop_s=MAX_WINDOW_S))
+    engine = Engine([], Settings(hop_s=MAX_WINDOW_S), whole_sitting=whole_sitting)
     engine.skip_before_t = math.inf
     return engine
 
@@ -45,10 +46,10 @@ class Hindsight:
     def of(
         cls, items: Items, rest_s: Span | None = None, fixed_before_s: float = -math.inf
     ) -> Self:
-        engine = _silent_engine()
+        engine = _silent_engine(whole_sitting=True)
         for _ in _stops(engine, _unfixed(items()), rest_s[1:] if rest_s else (), to_the_end=True):
             assert rest_s
-            engine.push(inputs.FixReference(engine.now_t or 0.0, rest_s[1] - rest_s[0]))
+            engine.push(inputs.FixReference(engine.now_t or 0.0, rest_s[1] - rest_s[0], MIN_REST_S))
         status = engine.reference_status()
         if rest_s and status["kind"] != "fixed":
             raise GazestateError(

@@ -1,43 +1,88 @@
 """One stretch of samples, and what features and models ask of it."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from gazestate_drivers.samples import LEFT, RIGHT, Block, Floats, Mask
 from gazestate_models.card import Signal
 from gazestate_models.features.cleaning import both_eyes, clean_pupil
+from gazestate_models.features.shifts import GazeShifts, gaze_shifts
+from gazestate_models.features.tracking import DECIMALS, MAX_SAMPLE_S, PAUSE_S, Seen, Tracking
 from gazestate_models.messages import Reason
 
-MAX_SAMPLE_S = 0.1  # a sample stands for no longer than this, so missing rows count as loss
-MIN_LOSS_S = 0.05
-PAUSE_S = 1.5  # a longer step is a pause of the stream, not a slow tracker
+__all__ = ["MAX_SAMPLE_S", "PAUSE_S", "Past", "Window"]
 
 
-class Losses(NamedTuple):
-    last_seen_t: Floats
-    seen_again_t: Floats
-    duration_s: Floats
+class Past(NamedTuple):
+    """What the engine knows from before a window."""
 
-
-@dataclass(eq=False)
-class Window:
-    """The samples with start_t <= t < end_t, in seconds since the first sample."""
-
-    samples: Block
-    start_t: float
-    end_t: float
-    history: Mapping[str, float] = field(default_factory=dict)  # the pupil against its reference
-    history_reasons: Mapping[str, Reason] = field(default_factory=dict)  # for what that lacks
+    features: Mapping[str, float] = {}  # the pupil against its reference
+    reasons: Mapping[str, Reason] = {}  # for the features that are lacking
     implausible_gaze: bool = False
-    cache: dict[Any, Any] = field(default_factory=dict)
+
+
+NO_PAST = Past()
+
+
+class Window:
+    """The samples with start_t <= t < end_t, in seconds since the first sample.
+
+    It is made from those samples, or from the `Tracking` of more, which many windows share.
+    """
+
+    def __init__(
+        self, samples: Block | Tracking, start_t: float, end_t: float, past: Past = NO_PAST
+    ) -> None:
+        if isinstance(samples, Tracking):
+            self.tracking = samples
+            self.first, self.end = bisect_left(samples.t, start_t), bisect_left(samples.t, end_t)
+        else:
+            self.tracking = Tracking(samples)
+            self.first, self.end = 0, len(samples)
+        self.start_t, self.end_t, self.duration_s = start_t, end_t, end_t - start_t
+        self.history, self.history_reasons, self.implausible_gaze = past
+        self.cache: dict[Any, Any] = {}
+
+        self.disconnected = True  # no sample has come lately
+        self.sampled_s = 0.0  # from the first sample to the last
+        self.running_s = 0.0  # for how long the stream ran, with or without eyes
+        self.rate_hz = 0.0  # pauses left out
+        if self.end > self.first:
+            t = self.tracking.t
+            self.sampled_s, silent_s = t[self.end - 1] - t[self.first], end_t - t[self.end - 1]
+            pauses, paused_s = self.tracking.pauses.within(start_t, end_t)
+            unpaused_s = self.sampled_s - paused_s
+            self.disconnected = silent_s > PAUSE_S
+            self.running_s = round(unpaused_s + (0 if self.disconnected else silent_s), DECIMALS)
+            self.rate_hz = (self.end - self.first - 1 - pauses) / max(unpaused_s, 1e-9)
+
+    def last_seen_t(self, signal: Seen) -> float:
+        """Minus infinity if the signal does not occur in the window."""
+        t = self.tracking.coverage(signal).last_t(self.end_t)
+        return t if t >= self.start_t else -np.inf
+
+    def seen_s(self, signal: Seen) -> float:
+        return self.tracking.coverage(signal).seen_s(self.start_t, self.end_t)
 
     @property
-    def duration_s(self) -> float:
-        return self.end_t - self.start_t
+    def valid(self) -> float:
+        """The share of the window in which an eye was seen."""
+        return self.seen_s("eyes") / self.duration_s
+
+    @property
+    def shifts(self) -> GazeShifts:
+        if "shifts" not in self.cache:
+            self.cache["shifts"] = gaze_shifts(self.tracking, self.start_t, self.end_t)
+        shifts: GazeShifts = self.cache["shifts"]
+        return shifts
+
+    @cached_property
+    def samples(self) -> Block:
+        return self.tracking.samples[self.first : self.end]
 
     @cached_property
     def steps_s(self) -> Floats:
@@ -46,83 +91,29 @@ class Window:
         return np.concatenate((t[1:], [self.end_t]))[: len(t)] - t
 
     @cached_property
-    def running_s(self) -> float:
-        """How much of the window the stream ran for, with or without eyes."""
-        return float(self.steps_s[self.steps_s < PAUSE_S].sum())
-
-    @cached_property
-    def rate_hz(self) -> float:
-        """The mean sampling rate, pauses left out; 0 with fewer than two samples."""
-        steps_s = self.steps_s[:-1]
-        running_s = steps_s[steps_s < PAUSE_S]
-        return len(running_s) / max(float(running_s.sum()), 1e-9)
-
-    @cached_property
     def seen(self) -> dict[Signal, Mask]:
         """Which samples hold each signal."""
+        rows = slice(self.first, self.end)
+        seen = {signal: self.tracking.seen(signal)[rows] for signal in get_args(Signal)}
         x_deg, y_deg = self.samples.gaze_deg[..., 0], self.samples.gaze_deg[..., 1]
-        left_gaze, right_gaze = ~np.isnan(x_deg[:, LEFT]), ~np.isnan(x_deg[:, RIGHT])
-        left_pupil, right_pupil = self.samples.pupil[:, LEFT] > 0, self.samples.pupil[:, RIGHT] > 0
-        paired = left_gaze & right_gaze
+        paired = seen["vergence"]
         apart = (x_deg[:, LEFT] != x_deg[:, RIGHT]) | (y_deg[:, LEFT] != y_deg[:, RIGHT])
         # Whole-pixel gazes coincide now and then; copies of one gaze always do.
         copied = 2 * np.count_nonzero(paired & apart) < np.count_nonzero(paired)
-        return {
-            "left_gaze": left_gaze,
-            "right_gaze": right_gaze,
-            "gaze": left_gaze | right_gaze,
-            "left_pupil": left_pupil,
-            "right_pupil": right_pupil,
-            "pupil": left_pupil | right_pupil,
-            "vergence": paired & (not copied),
-        }
+        return seen | {"vergence": paired & (not copied)}
 
-    @cached_property
+    @property
     def eyes_seen(self) -> Mask:
-        return self.seen["gaze"] | self.seen["pupil"]
+        return self.tracking.seen("eyes")[self.first : self.end]
 
     @cached_property
     def signals(self) -> set[Signal]:
         """The signals that occur at all."""
         return {signal for signal, seen in self.seen.items() if seen.any()}
 
-    @cached_property
-    def valid(self) -> float:
-        """The share of the window in which an eye was seen."""
-        return self.share(self.eyes_seen)
-
     def share(self, samples: Mask) -> float:
         """The share of the window's time that these samples stand for."""
-        return float(self._weights_s[samples].sum()) / self.duration_s
-
-    def seen_s(self, signal: Signal) -> float:
-        """For how long a signal was seen. Some trackers measure the pupil on every third row."""
-        if not signal.endswith("pupil"):
-            return float(self._weights_s[self.seen[signal]].sum())
-        rows = np.flatnonzero(self.seen[signal])
-        until_next_s = self.samples.t[rows[1:]] - self.samples.t[rows[:-1]]
-        own_s = self._weights_s[rows]
-        return float(
-            np.where(until_next_s < MIN_LOSS_S, until_next_s, own_s[:-1]).sum() + own_s[-1:].sum()
-        )
-
-    @cached_property
-    def _weights_s(self) -> Floats:
-        return np.minimum(self.steps_s, MAX_SAMPLE_S)
-
-    def losses(self, signal: Signal) -> Losses:
-        """Each finished loss of a signal, from the length of a short blink up."""
-        key = ("losses", signal)
-        if key not in self.cache:
-            rows = np.flatnonzero(self.seen[signal])
-            seen_t = self.samples.t[rows]
-            lost_s = seen_t[1:] - seen_t[:-1] - 1 / max(self.rate_hz, 1.0)
-            gaps = np.flatnonzero(lost_s > MIN_LOSS_S)
-            # A few rows that a busy tracker skips are not the eye's doing.
-            gaps = gaps[(rows[gaps + 1] - rows[gaps] > 1) | (lost_s[gaps] > MAX_SAMPLE_S)]
-            self.cache[key] = Losses(seen_t[gaps], seen_t[gaps + 1], lost_s[gaps])
-        losses: Losses = self.cache[key]
-        return losses
+        return float(np.minimum(self.steps_s[samples], MAX_SAMPLE_S).sum()) / self.duration_s
 
     @cached_property
     def clean_pupil(self) -> Floats:

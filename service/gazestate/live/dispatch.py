@@ -13,8 +13,7 @@ from gazestate.outputs.hub import Hub, encode
 from gazestate.outputs.signal_messages import samples_message
 from gazestate_drivers.inputs import Item, Silence
 from gazestate_drivers.samples import Block
-from gazestate_models.engine.estimator import no_estimate
-from gazestate_models.messages import Message, Quality, Reason, StateMessage
+from gazestate_models.messages import Message, Quality, Reason, StateMessage, no_estimate
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,7 @@ import math
 import time
 from typing import NamedTuple
 
-from gazestate_models.engine.estimator import no_estimate
-from gazestate_models.messages import ChangeMessage, Estimate, StateMessage, changes
+from gazestate_models.messages import ChangeMessage, Estimate, StateMessage, changes, no_estimate
 
 
 class Forced(NamedTuple):

@@ -21,7 +21,7 @@ from gazestate_drivers.samples import EYES, LEFT, RIGHT, Block, Floats
 from gazestate_drivers.source import SourceStatus
 from gazestate_models.engine.abstention import MIN_RATE_HZ, MIN_VALID_SHARE
 from gazestate_models.features.cleaning import PUPIL_RANGE_MM
-from gazestate_models.pupil.reference import WARM_UP_S
+from gazestate_models.pupil.series import WARM_UP_S
 
 RUN_SAMPLES = 200  # the rate is measured over each run of this many
 STARE_S = 10.0  # for less than this, gaze may stand still without being on a wrong scale

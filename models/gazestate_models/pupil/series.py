@@ -1,0 +1,99 @@
+"""The pupil's time series without light, as one account of the light would have it."""
+
+import copy
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from gazestate_drivers.samples import Floats
+from gazestate_models.features.cleaning import middle
+from gazestate_models.pupil import STEP_S
+from gazestate_models.pupil.light import LightCourse, LightResponse
+from gazestate_models.pupil.steps import StepGuard
+from gazestate_models.pupil.summary import Levels
+
+WARM_UP_S = 20.0
+# Twelve to twenty minutes tell load as well as a whole sitting does. What has lasted for half of
+# this time is the usual, be it a nearer head, a darker room or a long load.
+MEMORY_S = 15 * 60.0
+GAP_S = 5.0
+LEVEL_AGE_S = STEP_S / 2  # of the middle of the samples that a level is made from
+
+
+@dataclass
+class PupilSeries:
+    """Levels with light and steps taken out, and their reference: the median of late, or fixed."""
+
+    light: LightCourse = field(default_factory=LightCourse)
+    response: LightResponse = field(default_factory=LightResponse)
+    guard: StepGuard = field(default_factory=StepGuard)
+    levels: Levels = field(default_factory=Levels)
+    reference: float | None = None
+    fixed: bool = False
+    valid_s: float = 0.0  # of the pupil that the reference rests on
+    began_t: float | None = None
+    seen_t: float = -math.inf
+    withheld_t: float = -math.inf
+    disturbed_t: float = -math.inf
+
+    def start_afresh(self) -> None:
+        """Forget the levels and the reference, but not how the pupil responds to light."""
+        vars(self).update(vars(PupilSeries(self.light, self.response)))
+
+    def in_other_light(self) -> Self:
+        """A copy that goes on from here with reports of its own."""
+        other = copy.deepcopy(self)
+        other._restart_light(LightResponse())
+        return other
+
+    def lose_track_of_light(self) -> None:
+        """The light may have changed by anything, and reports to come say nothing of the past."""
+        self._restart_light(self.response.as_learnt())
+        self.expect_step()
+
+    def expect_step(self) -> None:
+        if self.reference is None:
+            self.start_afresh()
+        elif len(self.levels.t):
+            self.guard.expect_step()
+
+    def observe(self, t: float, raw: float, keep_s: float = MEMORY_S) -> None:
+        """Take in the level of the step that ends at `t`."""
+        if t - self.seen_t > GAP_S:
+            self.guard.note_gap()
+        self.seen_t = t
+        response = self.response
+        if self.light.cd_m2 is not None:
+            response.observe(self.light.parts_at(t - LEVEL_AGE_S), raw)
+        level = None
+        if not response.doubtful:
+            level = self.guard.correct(raw - response.effect, self.reference)
+        if level is None:
+            self.withheld_t = t
+        else:
+            self.levels.add(t, level, keep_s)
+            self._adapt_reference(t)
+        if level is None or response.abrupt:
+            self.disturbed_t = t
+
+    def levels_in(self, stretches: Iterable[tuple[float, float]]) -> Floats:
+        return np.concatenate([self.levels.between(*stretch) for stretch in stretches])
+
+    def fix_reference(self, t: float, level: float, valid_s: float) -> None:
+        self.reference, self.fixed, self.began_t, self.valid_s = level, True, t, valid_s
+
+    def _adapt_reference(self, t: float) -> None:
+        if self.fixed:
+            return
+        if self.began_t is None:
+            self.began_t = t
+        remembered = self.levels.between(t - MEMORY_S, t)
+        self.valid_s = len(remembered) * STEP_S
+        self.reference = middle(remembered) if self.valid_s >= WARM_UP_S else None
+
+    def _restart_light(self, response: LightResponse) -> None:
+        self.guard.offset += self.response.effect
+        self.light, self.response = LightCourse(), response
