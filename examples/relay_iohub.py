@@ -8,6 +8,7 @@ Copy this file beside the experiment, and service/gazestate/client.py too, as ga
 This has met a stand-in for ioHub, never a tracker.
 """
 
+import functools
 import math
 
 from psychopy.iohub.constants import EventConstants, EyeTrackerConstants
@@ -18,7 +19,7 @@ PUPIL_IS_AREA = True
 
 def relay(io, gaze):
     """Takes the samples that have come since the last call. `io` is the ioHub connection."""
-    bounds = io.devices.display.getCoordBounds()
+    bounds = _bounds(io)
     for sample in io.devices.tracker.getEvents():
         if sample.type == EventConstants.BINOCULAR_EYE_SAMPLE:
             left = _eye("left", sample, "left_", sample.status in (20, 22), bounds)
@@ -27,6 +28,12 @@ def relay(io, gaze):
         elif sample.type == EventConstants.MONOCULAR_EYE_SAMPLE:
             eye = "right" if sample.eye == EyeTrackerConstants.RIGHT_EYE else "left"
             gaze.push(t=sample.device_time, **_eye(eye, sample, "", sample.status != 0, bounds))
+
+
+@functools.lru_cache(maxsize=1)
+def _bounds(io):
+    """Asked once, because each call waits for ioHub's process."""
+    return io.devices.display.getCoordBounds()
 
 
 def _eye(eye, sample, prefix, lost, bounds):

@@ -14,13 +14,14 @@ import numpy as np
 
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.geometry import Screen, ScreenHints
-from gazestate_drivers.samples import Block, Floats
+from gazestate_drivers.samples import EYELID, Block, Floats
 
 HOST = "127.0.0.1"
 SCREEN = Screen.resolve(ScreenHints())  # the one that a driver assumes when told nothing
 POLL_S = 0.05  # how soon a serving thread notices that it should end
 
 _TYPICAL_PUPIL_MM = 3.5
+OPEN_EYE_MM = 10.0
 
 
 class Emulator(AbstractContextManager["Emulator"]):
@@ -28,6 +29,7 @@ class Emulator(AbstractContextManager["Emulator"]):
 
     source: str  # the SOURCE that reaches it
     _mm_per_unit: float | None = None
+    _widest_eyelid = 0.0
 
     @property
     @abstractmethod
@@ -56,6 +58,12 @@ class Emulator(AbstractContextManager["Emulator"]):
         if self._mm_per_unit is None:
             self._mm_per_unit = _TYPICAL_PUPIL_MM / float(np.nanmedian(block.pupil))
         return block.pupil * self._mm_per_unit
+
+    def _eyelid_mm(self, block: Block) -> Floats:
+        """Eyelids name no unit. They pass for millimetres unless they stay as small as shares."""
+        eyelids = block.channel(EYELID)
+        self._widest_eyelid = np.fmax.reduce(eyelids, axis=None, initial=self._widest_eyelid)
+        return eyelids * OPEN_EYE_MM if self._widest_eyelid <= 1 else eyelids
 
 
 Device = TypeVar("Device", bound=Emulator)

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from gazestate_drivers.geometry import Screen, ScreenHints
-from gazestate_drivers.samples import EYES
+from gazestate_drivers.readers import read_recording
+from gazestate_drivers.samples import EYELID, EYES, Block
 from tests.clients.remote import CSHARP, HERE, beside_the_client, compiled
 from tests.daemon import PATIENCE_S, Daemon, environment, receive, wait_for
 from tests.tracker import simulated_block
@@ -28,8 +29,8 @@ def block():
 
 
 @pytest.fixture
-def daemon():
-    with Daemon("push:") as daemon:
+def daemon(tmp_path):
+    with Daemon("push:", "--record", tmp_path / "files") as daemon:
         yield daemon
 
 
@@ -53,18 +54,23 @@ def assert_arrives(stream, block, unit):
         np.testing.assert_allclose(column(f"{eye}_pupil"), block.pupil[:, index], atol=0.01)
 
 
-def test_tobii(daemon, block, tmp_path):
+@pytest.mark.parametrize("has_eyelids", [True, False])
+def test_tobii(daemon, block, has_eyelids, tmp_path):
+    block.channels[EYELID][50:60, 0] = np.nan
     block.pupil[np.arange(len(block)) % 3 > 0] = np.nan  # as an X3-120 gives it
     samples = []
-    for t, points, pupils in zip(block.t, shares_of_the_screen(block), block.pupil, strict=True):
-        samples.append({"device_time_stamp": round(1e6 * (t + 86_400))})
-        for eye, point, pupil in zip(EYES, points, pupils, strict=True):
-            samples[-1] |= {
-                f"{eye}_gaze_point_on_display_area": point.tolist(),
-                f"{eye}_gaze_point_validity": int(np.isfinite(point[0])),
-                f"{eye}_pupil_diameter": pupil,
-                f"{eye}_pupil_validity": int(np.isfinite(pupil)),
-            }
+    signals = (block.t, shares_of_the_screen(block), block.pupil, block.channel(EYELID))
+    for t, points, pupils, lids in zip(*signals, strict=True):
+        gaze, openness = ({"device_time_stamp": round(1e6 * (t + 86_400))} for _ in range(2))
+        for eye, point, pupil, lid in zip(EYES, points, pupils, lids, strict=True):
+            gaze[f"{eye}_gaze_point_on_display_area"] = point.tolist()
+            gaze[f"{eye}_gaze_point_validity"] = int(np.isfinite(point[0]))
+            gaze[f"{eye}_pupil_diameter"] = pupil
+            gaze[f"{eye}_pupil_validity"] = int(np.isfinite(pupil))
+            openness[f"{eye}_eye_openness_value"] = np.nan_to_num(lid)
+            openness[f"{eye}_eye_validity"] = int(np.isfinite(lid))
+        samples += [("eyetracker_eye_openness_data", openness)] * has_eyelids
+        samples.append(("eyetracker_gaze_data", gaze))
     (tmp_path / "samples.json").write_text(json.dumps(samples))
     shutil.copy(HERE / "stand_ins/tobii_research.py", tmp_path)
     command = beside_the_client(ROOT / "examples/relay_tobii.py", tmp_path)
@@ -83,6 +89,11 @@ def test_tobii(daemon, block, tmp_path):
         finally:
             run.kill()
     assert (run.returncode, said.split()[-3:]) == (0, ["--screen-mm", "527x296", "unsubscribed"])
+    daemon.http.delete("/v1/recording").raise_for_status()
+    (path,) = (tmp_path / "files").iterdir()
+    got = Block.join([item for item in read_recording(path).items() if isinstance(item, Block)])
+    expected = block.channel(EYELID) if has_eyelids else np.nan
+    np.testing.assert_allclose(got.channel(EYELID), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("binocular", [True, False])

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from gazestate_drivers.lsl.emulator import LslEmulator
 from gazestate_drivers.pupil_labs.core_emulator import CoreEmulator
 from gazestate_drivers.pupil_labs.neon_emulator import NeonEmulator
 from gazestate_drivers.readers import read_recording
-from gazestate_drivers.samples import Block
+from gazestate_drivers.samples import EYELID, Block
 from gazestate_drivers.smi.emulator import SmiEmulator
 from gazestate_models.engine import Engine
 from gazestate_models.model_file import default_models
@@ -109,6 +110,21 @@ def test_numbered_samples_arrive_complete_and_in_order_through_garbage(device, l
     assert (listener.status.samples, listener.status.dropped) == (1000, garbage)
     assert listener.status.clock_jumps == 0
     assert (listener.status.screen is None) == (device.kind in ("pupil-core", "neon"))  # glasses
+    assert np.isnan(got.channel(EYELID)).all()  # a lost eye is no shut lid
+
+
+@pytest.mark.parametrize("device", ["lsl", "neon"], indirect=True)
+@pytest.mark.parametrize("open_eye", [10, 1])
+def test_eyelids_arrive_also_while_the_eye_is_shut(device, listen, open_eye):
+    listener = listen()
+    device.start(listener)
+    sent, opening = numbered(0, 300), np.ones((300, 2))
+    sent.pupil[100:200] = sent.gaze_deg[100:200] = np.nan
+    opening[100:200] = 0.125
+    listener.play(device.emulator, replace(sent, channels={EYELID: open_eye * opening}))
+    got = listener.until_count(300)
+    np.testing.assert_array_equal(got.channel(EYELID), 10 * opening)
+    np.testing.assert_array_equal(np.isnan(got.pupil), np.isnan(sent.pupil))
 
 
 def test_it_waits_for_the_device_and_resumes_after_a_restart(device, listen):

@@ -85,6 +85,7 @@ class GazepointDriver(Driver):
                 self._count_lost(int(fields["CNT"]) if "CNT" in fields else None)
                 return [sample]
             if not tag:
+                self._reader.note_user(fields)
                 raise ValueError("lines that are not the Open Gaze API's")
             if tag == "UPDATE" or (tag == "ACK" and fields.get("ID") in ASKED):
                 self._describe(fields)

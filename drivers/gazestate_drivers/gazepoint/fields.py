@@ -28,9 +28,20 @@ class RecordReader:
     def __init__(self, screen: Screen) -> None:
         self.screen = screen
         self._user = self._standing_user = ""
+        self._last: tuple[str | None, str] | None = None  # the time and text of the last record
+        self._new_texts: list[str] = []  # that no sample has taken along yet
+
+    def note_user(self, record: Record) -> None:
+        """Take only the marker of a record. It goes with the next sample."""
+        if "USER" not in record or self._last == (record.get("TIME"), record["USER"]):
+            return
+        self._last = (record.get("TIME"), record["USER"])
+        if text := self._new_text(record["USER"].strip()):
+            self._new_texts.append(text)
 
     def read(self, record: Record) -> Sample:
         """ValueError if the record has no `TIME`, or a field that is needed is garbled."""
+        self.note_user(record)
         try:
             t = float(record["TIME"])
             left, right, unit = _pupils(record)
@@ -42,8 +53,8 @@ class RecordReader:
         if "LPOGX" not in record and math.isnan(left) != math.isnan(right):
             # The one gaze is then that of the eye which is seen.
             left_deg, right_deg = (NOWHERE, right_deg) if math.isnan(left) else (left_deg, NOWHERE)
-        text = self._new_text(record.get("USER", "").strip())
-        markers = (Marker(t, text),) if text else ()
+        markers = tuple(Marker(t, text) for text in self._new_texts)
+        self._new_texts.clear()
         return Sample(t, *left_deg, *right_deg, left, right, unit, markers)
 
     def _gaze(self, record: Record, side: str) -> Point:

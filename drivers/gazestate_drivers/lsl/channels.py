@@ -12,12 +12,14 @@ from xml.etree import ElementTree
 
 from gazestate_drivers.column_map.roles import EYE_ROLES, ColumnError, ColumnMap, parse_map
 from gazestate_drivers.errors import SourceError
-from gazestate_drivers.samples import EYES
+from gazestate_drivers.samples import EYELID, EYES
 
 ChannelMap = dict[str, int]  # the channel of each role
 
 ROLE = re.compile("|".join(EYE_ROLES))
 
+# A type or a label, such as Titta's `EyeLidDistance` or Tobii's `left_eye_openness_value`.
+_EYELID = re.compile(r"(?!.*(valid|available)).*(openness|eyelid_?(distance|aperture))")
 _GAZE_UNITS = {
     "pixels": "px", "pixel": "px", "px": "px",
     "normalized": "norm", "normalised": "norm", "screencoords": "norm",
@@ -84,7 +86,8 @@ def map_by_labels(channels: Sequence[Channel]) -> tuple[str, ChannelMap] | None:
     for program, labels in _LABEL_SETS.items():
         if found := find_labels(channels, list(labels.values())):
             roles = (_in_stated_unit(*each, channels) for each in zip(labels, found, strict=True))
-            return program, dict(zip(roles, found, strict=True))
+            eyelids = {r: at for r, at in map_by_meta_data(channels).items() if r.endswith(EYELID)}
+            return program, dict(zip(roles, found, strict=True)) | eyelids
     return None
 
 
@@ -107,6 +110,8 @@ def map_by_meta_data(channels: Sequence[Channel]) -> ChannelMap:
 
 def _role(channel: Channel) -> str | None:
     eye = channel.eye if channel.eye in EYES else "both"
+    if _EYELID.match(name := f"{channel.type} {channel.label}"):
+        return f"{next((each for each in EYES if each in name), eye)}_{EYELID}"
     kind = channel.type or {"x": "screenx", "y": "screeny"}.get(channel.label, "")
     if kind in ("screenx", "screeny"):
         unit = _GAZE_UNITS.get(channel.unit or ("px" if channel.type else ""))

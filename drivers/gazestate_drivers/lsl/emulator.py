@@ -11,7 +11,12 @@ from gazestate_drivers.samples import EYES, Block
 
 NAME = "gazestate-emulator"
 
-_KINDS = (("ScreenX", "pixels"), ("ScreenY", "pixels"), ("Diameter", "millimeters"))
+_KINDS = (
+    ("ScreenX", "pixels"),
+    ("ScreenY", "pixels"),
+    ("Diameter", "millimeters"),
+    ("EyeLidDistance", "millimeters"),
+)
 
 
 class LslEmulator(Emulator):
@@ -19,7 +24,8 @@ class LslEmulator(Emulator):
         if not Path(os.environ.get("LSLAPICFG", "")).is_file():
             keep_on_loopback()
         self._lsl = lsl = load_pylsl()
-        info = lsl.StreamInfo(name, "Gaze", 6, lsl.IRREGULAR_RATE, lsl.cf_double64, name)
+        count = len(EYES) * len(_KINDS)
+        info = lsl.StreamInfo(name, "Gaze", count, lsl.IRREGULAR_RATE, lsl.cf_double64, name)
         channels = info.desc().append_child("channels")
         for eye in EYES:
             for kind, unit in _KINDS:
@@ -39,7 +45,8 @@ class LslEmulator(Emulator):
         """Times start at LSL's own clock, so that other streams line up with this one."""
         if self._offset_s is None:
             self._offset_s = self._lsl.local_clock() - float(block.t[0])
-        rows = np.dstack([SCREEN.to_px(block.gaze_deg), self._pupil_mm(block)]).reshape(-1, 6)
+        signals = [SCREEN.to_px(block.gaze_deg), self._pupil_mm(block), self._eyelid_mm(block)]
+        rows = np.dstack(signals).reshape(len(block), -1)
         for t, row in zip((block.t + self._offset_s).tolist(), rows.tolist(), strict=True):
             self._outlet.push_sample(row, t)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gazestate_drivers.driver import NOWHERE, Point, Sample
 from gazestate_drivers.pupil_labs.scene import SceneCamera
+from gazestate_drivers.samples import EYELID
 
 GAZE = struct.Struct("!ffB")  # x, y and worn begin every payload; floats follow
 WORN = 255
@@ -45,7 +46,7 @@ def read_gaze(payload: bytes, t: float, camera: SceneCamera) -> NeonReading:
     rest = struct.unpack_from(f"!{(len(payload) - GAZE.size) // 4}f", payload, GAZE.size)
     apertures = None if lids is None else (rest[lids + 2], rest[lids + 5])
     if worn != WORN:
-        return NeonReading(t, NOWHERE, NOWHERE, NOWHERE, apertures)
+        return NeonReading(t, NOWHERE, NOWHERE, NOWHERE, apertures and NOWHERE)
 
     left, right = (x, y), (rest[0], rest[1]) if len(payload) == _TWO_GAZES else (x, y)
     if each_eye is not None:  # the binocular gaze is steadier, so these only add the vergence
@@ -108,6 +109,7 @@ class BlinkFinder:
             left_shut, right_shut = self._shut(reading, max(reading.t - self._last_t, 0.0))
             self._last_t = reading.t
             left_mm, right_mm = reading.pupils_mm
+            lids = reading.apertures_mm
             samples.append(
                 Sample(
                     reading.t,
@@ -115,6 +117,7 @@ class BlinkFinder:
                     *(NOWHERE if right_shut else reading.right_deg),
                     left_mm if left_mm > 0 and not left_shut else math.nan,
                     right_mm if right_mm > 0 and not right_shut else math.nan,
+                    channels={EYELID: (max(lids[0], 0.0), max(lids[1], 0.0))} if lids else {},
                 )
             )
         return samples

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gazestate_drivers.emulator import HOST, Emulator, Server, mean_gaze_deg
+from gazestate_drivers.emulator import HOST, OPEN_EYE_MM, Emulator, Server, mean_gaze_deg
 from gazestate_drivers.pupil_labs.neon import HTTP_PORT
 from gazestate_drivers.pupil_labs.neon_data import BLINK, BLINK_TYPE, GAZE, WORN
 from gazestate_drivers.pupil_labs.scene import NEON
@@ -24,7 +24,6 @@ SENSORS = ("gaze", "eye_events")
 _CLOCK_HZ = 90_000
 _PAYLOAD_TYPE = 99
 _NTP_EPOCH_S = 2_208_988_800
-_OPEN_MM = 10.0
 _SDP = (
     f"v=0\r\no=- 0 0 IN IP4 {HOST}\r\ns=Neon\r\nt=0 0\r\n"
     f"m=application 0 RTP/AVP {_PAYLOAD_TYPE}\r\n"
@@ -33,7 +32,10 @@ _SDP = (
 
 
 class NeonEmulator(Emulator):
-    """It sends the longest payload. As on the device, values carry on through blinks."""
+    """It sends the longest payload. As on the device, values carry on while the lids are shut.
+
+    A lost eye is no shut one: samples with nothing in them go out as glasses that are not worn.
+    """
 
     def __init__(self, port: int = HTTP_PORT) -> None:
         self.sensors = list(SENSORS)  # those that are connected
@@ -57,13 +59,16 @@ class NeonEmulator(Emulator):
 
     def send(self, block: Block) -> None:
         pupils_mm = self._pupil_mm(block)
-        is_open = np.isfinite(block.gaze_deg.sum(axis=2)) | np.isfinite(pupils_mm)
+        is_seen = (np.isfinite(block.gaze_deg.sum(axis=2)) | np.isfinite(pupils_mm)).any(axis=1)
         rows = np.hstack([mean_gaze_deg(block), block.gaze_deg.reshape(-1, 4), pupils_mm])
-        for t, row, opened in zip(block.t.tolist(), rows.tolist(), is_open.tolist(), strict=True):
-            if any(opened):
+        columns = (block.t, rows, self._eyelid_mm(block), is_seen)
+        for t, row, lids_mm, seen in zip(*(each.tolist() for each in columns), strict=True):
+            is_shut = not seen and all(mm < OPEN_EYE_MM / 2 for mm in lids_mm)
+            if not is_shut:
                 self._held = row
-            self.send_payload(t, _payload(self._held, opened))
-            self._report_blink(t, is_shut=not any(opened))
+            is_worn = seen or any(map(math.isfinite, lids_mm))
+            self.send_payload(t, _payload(self._held, lids_mm, is_worn))
+            self._report_blink(t, is_shut)
 
     def send_payload(self, t: float, payload: bytes, sensor: str = "gaze") -> None:
         self._ticks = round((self.unix_at(t) - self._start_unix) * _CLOCK_HZ)
@@ -121,11 +126,11 @@ class NeonEmulator(Emulator):
             self._blink_unix = None
 
 
-def _payload(row: list[float], opened: list[bool]) -> bytes:
+def _payload(row: list[float], lids_mm: list[float], is_worn: bool) -> bytes:
     both, left, right = (NEON.to_px(*row[at : at + 2]) for at in (0, 2, 4))
     floats = [row[6], -31, 0, 0, 0, 0, 1, row[7], 31, 0, 0, 0, 0, 1]  # pupil, centre and axis
-    floats += [0, 0, _OPEN_MM * opened[0], 0, 0, _OPEN_MM * opened[1], *left, *right]
-    return GAZE.pack(*both, WORN) + struct.pack("!24f", *floats)
+    floats += [0, 0, lids_mm[0], 0, 0, lids_mm[1], *left, *right]
+    return GAZE.pack(*both, WORN * is_worn) + struct.pack("!24f", *floats)
 
 
 class _Http(BaseHTTPRequestHandler):

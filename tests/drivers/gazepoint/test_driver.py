@@ -74,6 +74,35 @@ def test_an_experiments_user_data_is_one_marker_even_across_a_reconnection(contr
     assert [(marker.t, marker.text) for marker in listener.inputs] == [(t[10], "Größe 1")]
 
 
+def test_no_marker_is_lost_doubled_or_garbled_with_its_record(control):
+    lines = [
+        '<REC TIME="1.00" USER="block" />',
+        '<REC TIME="1.01" USER="block" />',
+        '<REC TIME="1.02" LPMM="3,x" LPMMV="1" USER="garbled" />',
+        '<REC TIME="1.03" USER="block" />',
+        '<REC TIME="1.03" USER="same time" />',
+        '<REC TIME="1.04" USER="block" />',
+        '<REC TIME="1.05" USER="sent twice" />',
+        '<REC TIME="1.05" USER="sent twice" />',
+        '<REC TIME="1.06" USER="block" />',
+        '<REC TIME="1.07" USER="cut short" LP',
+        '<REC TIME="1.0',
+        '<REC TIME="1.09" USER="block" />',
+        '<REC TIME="1.10" USER="Größe 5 €" />',
+    ]
+    with connected(control) as listener:
+        control.send_bytes("".join(f"{line}\r\n" for line in lines).encode("cp1252"))
+        listener.until_count(8)
+    assert [(marker.t, marker.text) for marker in listener.inputs] == [
+        (1.0, "block"),
+        (1.03, "garbled"),
+        (1.04, "same time"),
+        (1.05, "sent twice"),
+        (1.09, "cut short"),
+        (1.1, "Größe 5 €"),
+    ]
+
+
 def test_another_programs_port_is_named():
     with socket.create_server(("127.0.0.1", 0)) as server:
         spec = f"gazepoint://127.0.0.1:{server.getsockname()[1]}"
@@ -97,7 +126,7 @@ def test_a_person_recorded_with_a_gazepoint_scores_as_in_analyze(control, shared
         [each["states"] for each in found if each["type"] == "state"][:660]
         for found in (map(json.loads, lines), messages)
     )
-    for state in offline[0]:
+    for state in ("workload", "effort", "attention"):
         expected, got = (np.array([s[state]["score"] for s in x], float) for x in (offline, live))
         errors = np.abs(got - expected)
         print(f"gazepoint {state}: mean difference {np.nanmean(errors):.4f}")

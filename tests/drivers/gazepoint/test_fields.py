@@ -55,7 +55,7 @@ def test_the_one_gaze_is_not_copied_to_a_lost_eye():
 )
 def test_a_text_is_a_marker_when_it_is_set(texts, markers):
     reader = RecordReader(SCREEN)
-    samples = [reader.read({"TIME": "1", "USER": text}) for text in texts.split()]
+    samples = [reader.read({"TIME": t, "USER": text}) for t, text in enumerate(texts.split())]
     assert [marker.text for sample in samples for marker in sample.inputs] == markers.split()
 
 

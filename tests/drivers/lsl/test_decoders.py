@@ -10,6 +10,7 @@ from gazestate_drivers.driver import to_blocks
 from gazestate_drivers.errors import SourceError
 from gazestate_drivers.lsl.channels import Channel, channels_from_xml
 from gazestate_drivers.lsl.decoders import choose_decoder
+from gazestate_drivers.samples import EYELID
 from gazestate_drivers.source import SourceStatus
 from tests.devices import NO_HINTS
 
@@ -158,6 +159,28 @@ def test_what_real_outlets_publish(stream, expected):
     (block,) = decode(name, channels, [row])
     np.testing.assert_allclose([*block.gaze_deg[0], block.pupil[0]], expected[:3], atol=0.01)
     assert block.pupil_unit == expected[3]
+
+
+TITTA_LIDS = [
+    Channel(f"{label}.eye_openness.{eye}_eye", eye, kind)
+    for eye in ("left", "right")
+    for label, kind in (("available", "availableflag"), ("diameter", "eyeliddistance"))
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "channels", "row", "roles"),
+    [
+        ("Tobii_gaze", TITTA_LIDS, [1, 9, 1, 0], None),
+        ("a", labelled(f"{TOBII} {per_eye('{}_eye_openness_value')}"), [1] * 6 + [9, 0], None),
+        ("a", labelled("right_eyelid left_eyelid"), [0, 9], None),
+        ("a", labelled("a b"), [0, 9], {"left_eyelid": "b", "right_eyelid": "0"}),
+        ("a_Neon Gaze", labelled("x y EyelidAperture EyelidAperture"), [1, 1, 9, -0.1], None),
+    ],
+)
+def test_eyelids(name, channels, row, roles):
+    (block,) = decode(name, channels, [row], roles)
+    assert block.channel(EYELID).tolist() == [[9, 0]]
 
 
 def test_a_users_map_overrules_the_labels():

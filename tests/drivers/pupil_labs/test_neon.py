@@ -14,6 +14,7 @@ from gazestate_drivers.pupil_labs.neon import NO_PUPIL
 from gazestate_drivers.pupil_labs.neon_data import BlinkFinder, NeonReading, read_blink, read_gaze
 from gazestate_drivers.pupil_labs.neon_emulator import NeonEmulator
 from gazestate_drivers.pupil_labs.scene import NEON
+from gazestate_drivers.samples import EYELID
 from tests import needs
 from tests.devices import connected, listening, numbered
 
@@ -54,7 +55,7 @@ def test_each_payload_reads_as_in_pupil_labs_own_parser(length):
 
 def test_glasses_that_are_not_worn_see_nothing():
     (block,) = to_blocks(BlinkFinder().blank([read_gaze(payload(105, worn=0), 0.0, NEON)]))
-    assert np.isnan([*block.pupil.flat, *block.gaze_deg.flat]).all()
+    assert np.isnan([*block.pupil.flat, *block.gaze_deg.flat, *block.channel(EYELID).flat]).all()
 
 
 def test_eyelids_show_a_blink_in_each_eye_but_a_downward_look_is_none():
@@ -63,6 +64,7 @@ def test_eyelids_show_a_blink_in_each_eye_but_a_downward_look_is_none():
     (block,) = to_blocks(BlinkFinder().blank(readings))
     assert np.flatnonzero(np.isnan(block.pupil[:, 0])).tolist() == list(range(100, 120))
     assert np.isfinite(block.pupil[:, 1]).all()
+    np.testing.assert_array_equal(block.channel(EYELID), apertures)
 
 
 def test_without_eyelids_the_pupil_shows_the_blinks_that_pupil_cloud_found(shared):
