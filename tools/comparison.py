@@ -4,17 +4,17 @@ What is measured into RESULTS replaces its row in docs/papers.csv, from which bo
 """
 
 import argparse
-import csv
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import polars as pl
 
 from gazestate_models.sittings.labelling import Labelling
 from gazestate_models.training.data.corpus import Corpus, Selection
 from gazestate_models.training.evaluation import judging
-from gazestate_models.training.evaluation.figures import Score
+from gazestate_models.training.evaluation.figures import MethodScore
 from gazestate_models.training.methods.method import Learner, Method
 from gazestate_models.training.methods.recipe import RECIPES
 
@@ -25,7 +25,7 @@ SEED = 0
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
+class Test:
     study: str
     state: str  # whose recipe is the default here
     label_column: str
@@ -41,11 +41,11 @@ class Row:
     within: bool = True
 
 
-COLUMNS = (
-    Column("arithmetic", "effort", "workload", "within-trials", epochs=10),
-    Column("arithmetic", "effort", "workload", "people", epochs=10, alexnet_epochs=5),
-    Column("videos", "attention", "attention", "within-time", epochs=10),
-    Column("videos", "attention", "attention", "people", epochs=3, alexnet_epochs=1),
+TESTS = (
+    Test("arithmetic", "effort", "workload", "within-trials", epochs=10),
+    Test("arithmetic", "effort", "workload", "people", epochs=10, alexnet_epochs=5),
+    Test("videos", "attention", "attention", "within-time", epochs=10),
+    Test("videos", "attention", "attention", "people", epochs=3, alexnet_epochs=1),
 )
 ROWS = (
     Row("marshall:mlp5", window_s=1),
@@ -68,71 +68,68 @@ ROWS = (
     Row("pupil:logistic"),
     Row("default"),
 )
-Cell = tuple[Row, Column]
-Table = dict[tuple[str, ...], list[float]]  # the FIGURES by KEY
+Cell = tuple[Row, Test]
+Key = tuple[str, int, str, str]
+Table = dict[Key, list[float]]  # the FIGURES by KEY
 
 
-def _method(row: Row, column: Column) -> Learner:
+def _method(row: Row, test: Test) -> Learner:
     if row.method == "default":
-        return RECIPES[column.state]
+        return RECIPES[test.state]
     alexnet = row.method.endswith("alexnet")
-    return Method.parse(row.method, epochs=column.alexnet_epochs if alexnet else column.epochs)
+    return Method.parse(row.method, epochs=test.alexnet_epochs if alexnet else test.epochs)
 
 
-def _file(folder: Path, row: Row, column: Column) -> Path:
-    name = f"{column.study}_{column.protocol}_{row.method.replace(':', '-')}_{row.window_s}s"
+def _file(folder: Path, row: Row, test: Test) -> Path:
+    name = f"{test.study}_{test.protocol}_{row.method.replace(':', '-')}_{row.window_s}s"
     return folder / f"{name}.json"
 
 
-def _applies(row: Row, column: Column) -> bool:
-    pupil_free = column.study == "videos" and row.method.startswith("pupil")
-    return not pupil_free and (row.within or column.protocol == "people")
+def _applies(row: Row, test: Test) -> bool:
+    pupil_free = test.study == "videos" and row.method.startswith("pupil")
+    return not pupil_free and (row.within or test.protocol == "people")
 
 
 def _measure(corpora: Path, folder: Path, cells: list[Cell], jobs: int) -> None:
     """Cells of one study and window length. Each is saved as soon as it is done."""
-    row, column = cells[0]
+    row, test = cells[0]
     # Every tenth second of the videos is as many windows as the other rows have.
-    stride_s = 10 if column.study == "videos" else None
-    selection = Selection(Labelling(column.state, column.label_column), row.window_s, stride_s)
-    corpus = Corpus.find([corpora / column.study], selection, jobs)
+    stride_s = 10 if test.study == "videos" else None
+    selection = Selection(Labelling(test.state, test.label_column), row.window_s, stride_s)
+    corpus = Corpus.find([corpora / test.study], selection, jobs)
     examples = judging.prepare(corpus, [_method(*cell) for cell in cells], jobs, SEED)
-    for row, column in cells:
-        method, file = _method(row, column), _file(folder, row, column)
+    for row, test in cells:
+        method, file = _method(row, test), _file(folder, row, test)
         most_folds = 1 if method.name.endswith("alexnet") else None
-        comparison, _ = judging.compare(examples, [method], column.protocol, SEED, jobs, most_folds)
+        comparison, _ = judging.compare(examples, [method], test.protocol, SEED, jobs, most_folds)
         file.write_text(comparison.scores[0].model_dump_json())
 
 
-def _key(row: Row, column: Column) -> tuple[str, ...]:
-    return row.method, str(row.window_s), column.study, column.protocol
+def _key(row: Row, test: Test) -> Key:
+    return row.method, row.window_s, test.study, test.protocol
 
 
 def updated(published: Path, folder: Path) -> Table:
     """The published figures, with those that were measured into the folder in their place."""
-    with published.open(newline="") as file:
-        table = {
-            tuple(line[name] for name in KEY): [float(line[name]) for name in FIGURES]
-            for line in csv.DictReader(file)
-        }
-    for cell in product(ROWS, COLUMNS):
+    rows = pl.read_csv(published).rows()
+    table = {row[: len(KEY)]: list(row[len(KEY) :]) for row in rows}
+    for cell in product(ROWS, TESTS):
         if _file(folder, *cell).exists():
-            score = Score.model_validate_json(_file(folder, *cell).read_text())
+            score = MethodScore.model_validate_json(_file(folder, *cell).read_text())
             accuracy = score.balanced_accuracy
             figures = (accuracy.value, *accuracy.interval, score.auc.value)
             table[_key(*cell)] = [round(figure, 2) for figure in figures]
-    with published.open("w", newline="") as file:
-        lines = ([*key, *(f"{figure:.2f}" for figure in table[key])] for key in table)
-        csv.writer(file, lineterminator="\n").writerows([KEY + FIGURES, *lines])
+    rows = [(*key, *figures) for key, figures in table.items()]
+    pl.DataFrame(rows, KEY + FIGURES, orient="row").write_csv(published, float_precision=2)
     return table
 
 
 def markdown(table: Table, across: bool) -> str:
-    columns = [column for column in COLUMNS if (column.protocol == "people") == across]
-    titles = [f"{column.study}: {name}" for column in columns for name in ("accuracy", "AUC")]
+    tests = [test for test in TESTS if (test.protocol == "people") == across]
+    titles = [f"{test.study}: {name}" for test in tests for name in ("accuracy", "AUC")]
     lines = [["Method", "Window", *titles], ["---"] * (2 + len(titles))]
     for row in ROWS:
-        found = [table.get(_key(row, column)) for column in columns]
+        found = [table.get(_key(row, test)) for test in tests]
         cells = [f"{each[index]:.2f}" if each else "" for each in found for index in (0, -1)]
         if any(found):
             lines.append([f"`{row.method}`", f"{row.window_s} s", *cells])
@@ -144,12 +141,10 @@ def draw(table: Table, path: Path) -> None:
     figure, panels = plt.subplots(1, 2, figsize=(9, 6.4), sharey=True, layout="constrained")
     titles = {"arithmetic": "rest or multiplying", "videos": "watching or counting inwardly"}
     for panel, study in zip(panels, titles, strict=True):
-        for column in (each for each in COLUMNS if each.study == study):
-            across = column.protocol == "people"
-            places = [n for n, row in enumerate(ROWS) if _key(row, column) in table]
-            accuracy, low, high, _ = zip(
-                *(table[_key(ROWS[n], column)] for n in places), strict=True
-            )
+        for test in (each for each in TESTS if each.study == study):
+            across = test.protocol == "people"
+            places = [n for n, row in enumerate(ROWS) if _key(row, test) in table]
+            accuracy, low, high, _ = zip(*(table[_key(ROWS[n], test)] for n in places), strict=True)
             y, colour = [n + (-0.16 if across else 0.16) for n in places], "C0" if across else "C1"
             panel.hlines(y, low, high, colour, linewidth=1.2)
             label = "Unseen people" if across else "The same person, unseen trials or time"
@@ -177,10 +172,10 @@ def main() -> None:
     args = parser.parse_args()
     args.results.mkdir(parents=True, exist_ok=True)
     batches: dict[tuple[str, int], list[Cell]] = {}
-    for row, column in product(ROWS, COLUMNS):
-        wanted = _applies(row, column) and row.method in (args.only or [row.method])
-        if wanted and not _file(args.results, row, column).exists():
-            batches.setdefault((column.study, row.window_s), []).append((row, column))
+    for row, test in product(ROWS, TESTS):
+        wanted = _applies(row, test) and row.method in (args.only or [row.method])
+        if wanted and not _file(args.results, row, test).exists():
+            batches.setdefault((test.study, row.window_s), []).append((row, test))
     for cells in batches.values():
         _measure(args.corpora, args.results, cells, args.jobs)
     table = updated(DOCS / "papers.csv", args.results)

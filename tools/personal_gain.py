@@ -19,7 +19,7 @@ from gazestate_models.sittings.labelling import Labelling
 from gazestate_models.sittings.survey import Survey
 from gazestate_models.training import trainer
 from gazestate_models.training.data.corpus import Corpus, Selection
-from gazestate_models.training.evaluation.metrics import balanced_accuracy
+from gazestate_models.training.evaluation.metrics import mean_recall
 from gazestate_models.training.methods.logistic import Logistic
 from gazestate_models.training.methods.recipe import RECIPES
 
@@ -45,8 +45,8 @@ def measure(base: Model, path: Path) -> tuple[float, float, bool]:
         raise GazestateError("One half has usable windows of only one label.")
     prior = Logistic.of(base.card)
     return (
-        balanced_accuracy(late.truth, prior.predict(late.values)),
-        balanced_accuracy(late.truth, personal.correct(prior, early).predict(late.values)),
+        mean_recall(late.truth, prior.predict(late.values)),
+        mean_recall(late.truth, personal.correct(prior, early).predict(late.values)),
         personal.compare(prior, early, len(set(early.trial))).recommended,
     )
 

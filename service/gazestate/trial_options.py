@@ -11,7 +11,7 @@ from gazestate_drivers.errors import GazestateError
 
 if TYPE_CHECKING:
     from gazestate_models.sittings.labelling import Labelling
-    from gazestate_models.sittings.rest import Reference
+    from gazestate_models.sittings.rest import RestBlock
 
 
 def flag(metavar: str, text: str, **limits: Any) -> Any:
@@ -86,10 +86,10 @@ class People:
         ),
     ] = None
 
-    def rest(self) -> "Reference | None":
-        from gazestate_models.sittings.rest import Reference
+    def rest(self) -> "RestBlock | None":
+        from gazestate_models.sittings.rest import RestBlock
 
-        return None if self.reference is None else Reference.parse(self.reference)
+        return None if self.reference is None else RestBlock.parse(self.reference)
 
 
 def _glob_and_label(rule: str) -> tuple[str, str]:

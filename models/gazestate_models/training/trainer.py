@@ -12,7 +12,12 @@ from gazestate_models.model_file import Model
 from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import Examples
 from gazestate_models.training.evaluation import judging
-from gazestate_models.training.evaluation.figures import Comparison, Evaluation, Figure, Score
+from gazestate_models.training.evaluation.figures import (
+    Evaluation,
+    Figure,
+    MethodComparison,
+    MethodScore,
+)
 from gazestate_models.training.evaluation.served import AS_SERVED, Serving
 from gazestate_models.training.evaluation.validation import MIN_WINDOWS_A_LABEL, can_learn
 from gazestate_models.training.methods.export import card_fields, export
@@ -82,7 +87,7 @@ def train_model(
     )
 
 
-def card_results(examples: Examples, comparison: Comparison) -> list[Result]:
+def card_results(examples: Examples, comparison: MethodComparison) -> list[Result]:
     """The first method's figures as a card holds them: of all the data, then of each study."""
     whole, studies = comparison.scores[0], np.unique(examples.study).tolist()
     parts = {name: score for name, score in whole.left_out.items() if name in studies}
@@ -101,7 +106,7 @@ def card_results(examples: Examples, comparison: Comparison) -> list[Result]:
     ]
 
 
-def _figures(score: Score) -> Iterator[tuple[str, Figure]]:
+def _figures(score: MethodScore) -> Iterator[tuple[str, Figure]]:
     yield "balanced accuracy", score.balanced_accuracy
     yield "auc", score.auc
     yield "calibration error", score.calibration_error

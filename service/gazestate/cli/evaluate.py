@@ -77,7 +77,7 @@ def evaluate(
         if page:
             page.write(evaluation_page(summary, examples, outcomes).encode())
         if table:
-            writing.write_csv(results.prediction_rows(examples, outcomes), table)
+            writing.write_table(results.prediction_table(examples, outcomes), table, "csv")
     if as_json:
         print(summary.model_dump_json(indent=1))
     else:

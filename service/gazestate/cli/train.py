@@ -41,8 +41,7 @@ def train(
         corpus = labelled.find_corpus(
             context, recordings, state, labelled.usual_window_s(state), jobs
         )
-        studies = {sitting.who.study for sitting in corpus.sittings}
-        credits = dict.fromkeys(studies, (credit, licence))
+        credits = dict.fromkeys(corpus.studies, (credit, licence))
         about = trainer.About(name or out.stem, description, credits)
         chosen_protocols = (protocol or None) if evaluate else ()
         model, evaluation = trainer.train(

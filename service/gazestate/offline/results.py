@@ -1,9 +1,8 @@
-"""An evaluation for the terminal, and its predictions as rows."""
+"""An evaluation for the terminal, and its predictions as a table."""
 
-import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
+import polars as pl
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
@@ -13,10 +12,10 @@ from gazestate_models.sittings.people import describe
 from gazestate_models.training.data.examples import Examples
 from gazestate_models.training.evaluation.figures import (
     NO_ANSWER,
-    Comparison,
     Evaluation,
     Figure,
-    Score,
+    MethodComparison,
+    MethodScore,
 )
 from gazestate_models.training.evaluation.judging import Outcome
 
@@ -46,12 +45,12 @@ def warnings(evaluation: Evaluation) -> list[str]:
     return [*left_out, *evaluation.notes]
 
 
-def beats_chance(score: Score) -> bool:
+def beats_chance(score: MethodScore) -> bool:
     interval = score.balanced_accuracy.interval
     return interval is not None and interval[0] > 1 / len(score.confusion)
 
 
-def verdict(comparison: Comparison, labels: list[str]) -> str:
+def verdict(comparison: MethodComparison, labels: list[str]) -> str:
     """The result in plain sentences: of the best method that had not seen the data."""
     scored = [score for score in comparison.scores if score.balanced_accuracy.value is not None]
     if not scored:
@@ -80,7 +79,7 @@ def verdict(comparison: Comparison, labels: list[str]) -> str:
     return text
 
 
-def remarks(comparison: Comparison) -> list[str]:
+def remarks(comparison: MethodComparison) -> list[str]:
     lines = [OPTIMISTIC] if comparison.optimistic else []
     for score in comparison.scores:
         if score.note:
@@ -91,7 +90,7 @@ def remarks(comparison: Comparison) -> list[str]:
     return lines
 
 
-def served_terms(evaluation: Evaluation, comparison: Comparison) -> str:
+def served_terms(evaluation: Evaluation, comparison: MethodComparison) -> str:
     """Which seconds the figures as served are of, or why there are none."""
     if evaluation.settings is None or comparison.optimistic:
         return ""
@@ -107,7 +106,7 @@ def served_terms(evaluation: Evaluation, comparison: Comparison) -> str:
     )
 
 
-def window_table(comparison: Comparison, labels: list[str]) -> Grid:
+def window_table(comparison: MethodComparison, labels: list[str]) -> Grid:
     rows = [
         [name, *map(str, (s.balanced_accuracy, s.auc, s.calibration_error)), f"{s.answered:.0%}"]
         for name, s in _with_parts(comparison)
@@ -116,7 +115,7 @@ def window_table(comparison: Comparison, labels: list[str]) -> Grid:
     return [["method", "balanced accuracy", "AUC", "calibration error", "answered"], *rows, chance]
 
 
-def served_table(comparison: Comparison) -> Grid:
+def served_table(comparison: MethodComparison) -> Grid:
     rows = [
         [
             name,
@@ -134,7 +133,7 @@ def served_table(comparison: Comparison) -> Grid:
     return [header, *rows, ["chance", "0.50", "0.00", "", "", ""]] if rows else []
 
 
-def shares_table(comparison: Comparison) -> Grid:
+def shares_table(comparison: MethodComparison) -> Grid:
     served = [(score.method, score.served) for score in comparison.scores if score.served]
     words = max((list(shares) for _, s in served for shares in s.shares.values()), key=len)
     rows = [
@@ -151,7 +150,7 @@ def shares_table(comparison: Comparison) -> Grid:
     return [["method", "true", *words, "delay to the true label", "ever reached"], *rows]
 
 
-def wilcoxon_table(comparison: Comparison) -> Grid:
+def wilcoxon_table(comparison: MethodComparison) -> Grid:
     names = [score.method for score in comparison.scores]
     rows = zip(names, comparison.wilcoxon_p, strict=True)
     return [["", *names], *([name, *map(p_text, row)] for name, row in rows)]
@@ -182,7 +181,7 @@ def print_evaluation(evaluation: Evaluation) -> None:
             console.print(terms)
 
 
-def _with_parts(comparison: Comparison) -> Iterator[tuple[str, Score]]:
+def _with_parts(comparison: MethodComparison) -> Iterator[tuple[str, MethodScore]]:
     for score in comparison.scores:
         yield score.method, score
         yield from ((f"  on {name}", part) for name, part in score.left_out.items())
@@ -197,7 +196,7 @@ def _table(grid: Grid) -> Padding:
     return Padding(table, (0, 0, 1, 0), expand=False)
 
 
-def _confusions(scores: list[Score], labels: list[str]) -> Grid:
+def _confusions(scores: list[MethodScore], labels: list[str]) -> Grid:
     rows = [
         [score.method if label == labels[0] else "", label, *map(str, counts)]
         for score in scores
@@ -206,22 +205,26 @@ def _confusions(scores: list[Score], labels: list[str]) -> Grid:
     return [["method", "true", *labels], *rows]
 
 
-def prediction_rows(examples: Examples, outcomes: Sequence[Outcome]) -> Iterator[dict[str, Any]]:
-    labels, sittings = examples.corpus.labels, examples.corpus.sittings
-    for comparison, predictions in outcomes:
-        for score, found in zip(comparison.scores, predictions, strict=True):
-            for entry, row in enumerate(found.rows):
-                sitting = sittings[examples.sitting[row]]
-                probabilities = zip(labels, found.probabilities[entry].tolist(), strict=True)
-                yield {
-                    "protocol": comparison.protocol,
-                    "method": score.method,
-                    "fold": int(found.fold[entry]),
-                    "study": sitting.who.study,
-                    "person": sitting.who.person,
-                    "trial": int(examples.trial[row]),
-                    "t": round(float(examples.end_s[row]), 6),
-                    "label": labels[examples.truth[row]],
-                    "reason": str(found.reasons[entry]) or None,
-                    **{f"p_{label}": None if math.isnan(p) else p for label, p in probabilities},
-                }
+def prediction_table(examples: Examples, outcomes: Sequence[Outcome]) -> pl.DataFrame:
+    windows = pl.DataFrame(
+        {
+            "study": examples.study,
+            "person": examples.person,
+            "trial": examples.trial,
+            "t": examples.end_s.round(6),
+            "label": examples.corpus.windows["label"],
+        }
+    )
+    names = [f"p_{label}" for label in examples.corpus.labels]
+    return pl.concat(
+        windows[found.rows].select(
+            pl.lit(comparison.protocol).alias("protocol"),
+            pl.lit(score.method).alias("method"),
+            pl.Series("fold", found.fold),
+            pl.all(),
+            pl.Series("reason", found.reasons).replace("", None),
+            *pl.DataFrame(found.probabilities, names, orient="row"),
+        )
+        for comparison, predictions in outcomes
+        for score, found in zip(comparison.scores, predictions, strict=True)
+    )

@@ -60,9 +60,8 @@ def test_a_window_never_spans_two_labels_or_a_gap(tmp_path_factory, runs, stride
 
 
 def test_trials_as_long_as_the_window_each_give_one(tmp_path):
-    (found,) = find([write_study(tmp_path, people=1)], window_s=6).sittings
-    assert [index for _, index in found.ends] == list(range(8))
-    assert [trial.task for trial in found.trials] == list("aabbaabb")
+    windows = find([write_study(tmp_path, people=1)], window_s=6).windows
+    assert windows["trial", "task"].rows() == list(enumerate("aabbaabb"))
 
 
 def test_state_markers_ignore_other_markers():
@@ -107,8 +106,8 @@ def test_column_markers_and_intervals_give_the_same_windows(tmp_path):
     (tmp_path / "labels.csv").write_text(saved, encoding="utf-8", newline="")
 
     def windows(path, **source):
-        (found,) = find([path], Labelling("fatigue", **source), window_s=3).sittings
-        return [(round(end_s, 1), found.trials[index].label) for end_s, index in found.ends]
+        found = find([path], Labelling("fatigue", **source), window_s=3).windows
+        return found.select(pl.col("end_s").round(1), "label").rows()
 
     expected = windows(tmp_path / "column.csv")
     assert len(expected) == 16

@@ -4,6 +4,7 @@ import pytest
 from gazestate.offline import results
 from gazestate_drivers.errors import GazestateError
 from gazestate_models.sittings.labelling import Labelling
+from gazestate_models.sittings.rest import RestBlock
 from gazestate_models.training import trainer
 from gazestate_models.training.data.corpus import Corpus, Selection
 from gazestate_models.training.evaluation import judging
@@ -19,7 +20,10 @@ def corpus_of(*paths, state="fatigue", **options):
 
 
 def test_the_card_has_each_studys_credit_and_figures(tmp_path):
-    studies = [write_study(tmp_path / name, 1, rate_hz=30) for name in ("lab", "field")]
+    studies = [
+        write_study(tmp_path / name, 1, seed, rate_hz=30)
+        for seed, name in enumerate(("lab", "field"))
+    ]
     about = trainer.About("test", credits={"lab": ("Our lab", "CC0")})
     model, _ = trainer.train(
         LDA, corpus_of(*studies), about, ["studies"], serving=Serving(warm_up_s=0)
@@ -46,8 +50,8 @@ def test_ratings_are_refused_with_bins_that_work(tmp_path):
     with pytest.raises(GazestateError, match=r"8 numbers from 0 to 57.* --bins 51 .* --bins 6,53 "):
         corpus_of(tmp_path, state="tlx")
     for bins, expected in (((51,), ["low", "high"] * 4), ((4, 55), ["low", "low", "high", "high"])):
-        (found,) = corpus_of(tmp_path, state="tlx", bins=bins).sittings
-        assert [trial.label for trial in found.trials] == expected
+        windows = corpus_of(tmp_path, state="tlx", bins=bins).windows
+        assert windows.unique("trial", maintain_order=True)["label"].to_list() == expected
 
 
 def test_nobody_is_tested_on_their_own_other_file(tmp_path):
@@ -70,3 +74,13 @@ def test_an_unusable_method_is_named_and_the_others_go_on(tmp_path):
     assert results.warnings(evaluation)[0].startswith("pupil:lda was left out. It has nothing")
     with pytest.raises(GazestateError, match="Cannot use pupil:lda"):
         judging.evaluate(corpus, [blind])
+
+
+def test_a_persons_files_are_one_sitting_with_one_rest_block(tmp_path):
+    for seed, label in enumerate(("rest", "alert", "fatigued")):
+        table = sitting(seed, trials=1, trial_s=12, rate_hz=30).with_columns(fatigue=pl.lit(label))
+        table.with_columns(pl.col("t") + 20 * seed).write_parquet(tmp_path / f"p1_{label}.parquet")
+    corpus = corpus_of(tmp_path, labels=("alert", "fatigued"), reference=RestBlock("rest"))
+    (whole,) = corpus.sittings
+    assert whole.rest_s == pytest.approx((0, 12))
+    assert corpus.windows["end_s"].round().to_list() == [23, 26, 29, 32, 43, 46, 49, 52]

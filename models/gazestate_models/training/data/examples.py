@@ -5,20 +5,22 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from gazestate_drivers.samples import Mask
+from gazestate_drivers.samples import Floats, Mask
 from gazestate_models.engine.model_inputs import Inputs, Values
 from gazestate_models.engine.offline import windows_at
 from gazestate_models.parallel import run_all
-from gazestate_models.training.data.corpus import Corpus, Sitting
+from gazestate_models.sittings.sitting import Sitting
+from gazestate_models.training.data.corpus import Corpus
 
 Labels = NDArray[np.intp]
 Texts = NDArray[np.str_]
 
 
 @dataclass(frozen=True)
-class Batch:
+class WindowSet:
     """What a method learns from, with a row for each window."""
 
     inputs: Inputs
@@ -36,7 +38,7 @@ class Batch:
 
 @dataclass(frozen=True, slots=True)
 class Examples:
-    """One row a window, in order of recording and time."""
+    """One row a window, in order of sitting and time."""
 
     corpus: Corpus
     truth: Labels  # indices into `corpus.labels`
@@ -50,17 +52,17 @@ class Examples:
 
     @classmethod
     def extract(cls, corpus: Corpus, wanted: Iterable[Inputs], jobs: int = 1) -> Self:
-        rows = [
-            (corpus.labels.index(sitting.trials[i].label), number, i, sitting.trials[i].task, end_s)
-            for number, sitting in enumerate(corpus.sittings)
-            for end_s, i in sitting.ends
-        ]
-        truth, sitting, trial, task, end_s = map(np.array, zip(*rows, strict=True))
-        trial = np.unique(sitting * (trial.max() + 1) + trial, return_inverse=True)[1]
-        examples = cls(corpus, truth, sitting, trial, task, end_s)
+        columns = corpus.windows.select(
+            truth=pl.col("label").replace_strict(corpus.labels, range(len(corpus.labels))),
+            sitting="sitting",
+            trial=pl.struct("sitting", "trial").rle_id().cast(int),
+            end_s="end_s",
+        )
+        task = np.array(corpus.windows["task"].to_list())
+        examples = cls(corpus, task=task, **{each.name: each.to_numpy() for each in columns})
 
         wanted = list(dict.fromkeys(wanted))
-        calls = [(each, wanted) for each in corpus.sittings]
+        calls = [(each, corpus.ends_s(n), wanted) for n, each in enumerate(corpus.sittings)]
         parts = run_all(_extract, calls, "Computing features", jobs) if wanted else []
         for inputs in wanted:
             values, reasons = zip(*(part.pop(inputs) for part in parts), strict=True)
@@ -71,31 +73,31 @@ class Examples:
     def __len__(self) -> int:
         return len(self.truth)
 
-    def batch(self, inputs: Inputs) -> Batch:
+    def batch(self, inputs: Inputs) -> WindowSet:
         values, copies = self.values[inputs], self.copies.get(inputs)
-        return Batch(inputs, values, self.truth, self.trial, self.task, self.study, copies)
+        return WindowSet(inputs, values, self.truth, self.trial, self.task, self.study, copies)
 
     @property
     def study(self) -> Texts:
-        return np.array([each.who.study for each in self.corpus.sittings])[self.sitting]
+        return np.array([each.study for each in self.corpus.sittings])[self.sitting]
 
     @property
     def name(self) -> Texts:
         """The person's name without the study's, as another study may use it too."""
-        names = [
-            each.who.person.removeprefix(f"{each.who.study}/") for each in self.corpus.sittings
-        ]
+        names = [each.person.removeprefix(f"{each.study}/") for each in self.corpus.sittings]
         return np.array(names)[self.sitting]
 
     @property
     def person(self) -> Texts:
-        return np.array([each.who.person for each in self.corpus.sittings])[self.sitting]
+        return np.array([each.person for each in self.corpus.sittings])[self.sitting]
 
 
-def _extract(sitting: Sitting, wanted: list[Inputs]) -> dict[Inputs, tuple[Values, Texts]]:
+def _extract(
+    sitting: Sitting, ends_s: Floats, wanted: list[Inputs]
+) -> dict[Inputs, tuple[Values, Texts]]:
     rows: dict[Inputs, list[tuple[Values, str]]] = {inputs: [] for inputs in wanted}
     for window_s in {inputs.window_s for inputs in wanted}:
-        for window in windows_at(sitting.items(), [end for end, _ in sitting.ends], window_s):
+        for window in windows_at(sitting.items(), ends_s.tolist(), window_s):
             for inputs in wanted:
                 if inputs.window_s == window_s:
                     rows[inputs].append((inputs.values(window), inputs.reason(window) or ""))
@@ -103,3 +105,6 @@ def _extract(sitting: Sitting, wanted: list[Inputs]) -> dict[Inputs, tuple[Value
         inputs: (np.stack([values for values, _ in found]), np.array([why for _, why in found]))
         for inputs, found in rows.items()
     }
+
+
+Batch = WindowSet

@@ -9,16 +9,13 @@ import numpy as np
 from gazestate_drivers.errors import GazestateError
 from gazestate_models.sittings.trials import Trial
 
+BINS = ("low", "high")
 MAX_NUMBERED_LABELS = 5  # up to here, numbers may name levels, as 0, 1 and 2 do in n-back
 
 
 def binned(trials: Sequence[Trial], edges: Sequence[float]) -> list[Trial]:
-    """`low` below the first edge and `high` from the last on. All other trials are left out."""
-    return [
-        replace(trial, label="low" if rating < edges[0] else "high")
-        for trial in trials
-        if (rating := _rating(trial)) < edges[0] or rating >= edges[-1]
-    ]
+    """`low` below the first edge and `high` from the last on. Other trials keep their labels."""
+    return [replace(trial, label=_bin(_rating(trial), edges) or trial.label) for trial in trials]
 
 
 def refuse_ratings(trials: Sequence[Trial], name: str) -> None:
@@ -35,8 +32,14 @@ def refuse_ratings(trials: Sequence[Trial], name: str) -> None:
         )
 
 
+def _bin(rating: float, edges: Sequence[float]) -> str | None:
+    if rating < edges[0]:
+        return BINS[0]
+    return BINS[1] if rating >= edges[-1] else None
+
+
 def _rating(trial: Trial) -> float:
     try:
-        return float(trial.label.replace(",", "."))
+        return float(trial.label)
     except ValueError:
         return math.nan

@@ -1,15 +1,30 @@
-"""The windows that fit inside a recording's trials."""
+"""The windows that fit inside the trials."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
 from gazestate_drivers.samples import Floats
 from gazestate_models.features.cleaning import middle
 from gazestate_models.features.series import ROUNDING_S
+from gazestate_models.sittings.sitting import Sitting
 from gazestate_models.sittings.trials import Trial
 
 GAP_S = 1.0  # longer than the rows that some trackers leave out for a blink
+SCHEMA = pl.Schema({"sitting": int, "trial": int, "end_s": float, "label": str, "task": str})
+
+
+def labelled_windows(
+    sittings: Sequence[Sitting], labels: Sequence[str], window_s: float, stride_s: float
+) -> pl.DataFrame:
+    """A row for each window, in order. `sitting` and `trial` are indices."""
+    rows = [
+        (number, index, end_s, sitting.trials[index].label, sitting.trials[index].task)
+        for number, sitting in enumerate(sittings)
+        for end_s, index in window_ends(sitting.t, sitting.trials, window_s, stride_s)
+    ]
+    return pl.DataFrame(rows, SCHEMA, orient="row").filter(pl.col("label").is_in(labels))
 
 
 def window_ends(

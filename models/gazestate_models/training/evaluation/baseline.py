@@ -9,7 +9,8 @@ import polars as pl
 
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import EYES, Block
-from gazestate_models.training.data.corpus import Corpus, Sitting
+from gazestate_models.sittings.sitting import Sitting
+from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.evaluation.time_series import TimeSeries
 
 STEP_S = 0.5
@@ -34,15 +35,16 @@ class Baseline:
             raise GazestateError("It needs the pupil, and two labels.")
 
     def series(self, sitting: Sitting, labels: tuple[str, ...]) -> TimeSeries:
-        survey = sitting.survey
-        pupils = np.concatenate([each.pupil for each in survey.items() if isinstance(each, Block)])
+        pupils = np.concatenate(
+            [each.pupil for each in sitting.recorded() if isinstance(each, Block)]
+        )
         sizes = pl.DataFrame(np.log(np.where(pupils > 0, pupils, np.nan)), list(EYES), orient="row")
         level, rise = pl.col(EYES), pl.col("rise")
         steps = round(self.history_s / STEP_S)
         usual = level.rolling_median(steps, min_samples=round(MIN_HISTORY_S / STEP_S))
         t, rises = (
             sizes.fill_nan(None)
-            .with_columns(t=(survey.t // STEP_S + 1) * STEP_S)
+            .with_columns(t=(sitting.t // STEP_S + 1) * STEP_S)
             .group_by("t", maintain_order=True)
             .median()
             .filter(pl.any_horizontal(level.is_not_null()))

@@ -5,8 +5,10 @@ from typing import Final, Literal, Self
 
 from pydantic import BaseModel
 
+from gazestate_drivers.samples import Floats
 from gazestate_models.settings import Settings
 from gazestate_models.sittings.people import Attribution
+from gazestate_models.training.evaluation.metrics import Bootstrap
 
 # Version 1 lacks the fields that have a default. Up to version 2, `changes_per_minute` counts only
 # the changes between two labels, so it must not be compared with a later version's.
@@ -22,6 +24,11 @@ class Figure(BaseModel):
     def of(cls, value: float | None, interval: tuple[float, float] | None = None) -> Self:
         known = value is not None and not math.isnan(value)
         return cls(value=value if known else None, interval=interval if known else None)
+
+    @classmethod
+    def drawn(cls, figures: Floats) -> Self:
+        """From what a `Bootstrap` gives."""
+        return cls.of(figures[0], Bootstrap.interval(figures))
 
     def __str__(self) -> str:
         if self.value is None:
@@ -44,7 +51,7 @@ class Served(BaseModel):
     changes_per_minute: float | None  # to and from no label too, while the tracker sends
 
 
-class Score(BaseModel):
+class MethodScore(BaseModel):
     """One method's figures. All but `served` are of the windows that it answered."""
 
     method: str
@@ -59,10 +66,10 @@ class Score(BaseModel):
     confusion: list[list[int]]  # true label by row, called label by column
     by_unit: dict[str, float | None]  # mean recall for each person, or trial
     served: Served | None = None
-    left_out: dict[str, "Score"] = {}  # each task, or each of several studies, by itself
+    left_out: dict[str, "MethodScore"] = {}  # each task, or each of several studies, by itself
 
 
-class Comparison(BaseModel):
+class MethodComparison(BaseModel):
     """The methods' scores under one protocol."""
 
     protocol: str
@@ -70,7 +77,7 @@ class Comparison(BaseModel):
     optimistic: bool
     folds: int
     units: str  # what intervals and tests are over
-    scores: list[Score]
+    scores: list[MethodScore]
     wilcoxon_p: list[list[float | None]]  # that the row's method is better than the column's
 
 
@@ -89,4 +96,7 @@ class Evaluation(BaseModel):
     seed: int
     notes: list[str]
     unusable: dict[str, str] = {}  # why, by the method's name
-    comparisons: list[Comparison]
+    comparisons: list[MethodComparison]
+
+
+Comparison = MethodComparison

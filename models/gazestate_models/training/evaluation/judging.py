@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
-from sklearn.metrics import confusion_matrix
 
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import Mask
@@ -16,9 +16,14 @@ from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import Examples
 from gazestate_models.training.evaluation import metrics
 from gazestate_models.training.evaluation.baseline import Baseline
-from gazestate_models.training.evaluation.figures import Comparison, Evaluation, Figure, Score
+from gazestate_models.training.evaluation.figures import (
+    Evaluation,
+    Figure,
+    MethodComparison,
+    MethodScore,
+)
 from gazestate_models.training.evaluation.protocols import PROTOCOLS, usual_protocol
-from gazestate_models.training.evaluation.served import AS_SERVED, Seconds, Serving, judge, serve
+from gazestate_models.training.evaluation.served import AS_SERVED, Serving, judge, serve
 from gazestate_models.training.evaluation.validation import (
     Candidate,
     Predictions,
@@ -28,7 +33,7 @@ from gazestate_models.training.evaluation.validation import (
 from gazestate_models.training.methods.recipe import RECIPES, Recipe
 
 T = TypeVar("T")
-Outcome = tuple[Comparison, list[Predictions]]
+Outcome = tuple[MethodComparison, list[Predictions]]
 
 
 class Judged(NamedTuple):
@@ -65,9 +70,9 @@ def evaluate(
     evaluation = Evaluation(
         state=corpus.selection.labelling.name,
         labels=list(corpus.labels),
-        studies=np.unique(examples.study).tolist(),
+        studies=corpus.studies,
         people=len(set(examples.person)),
-        recordings=[sitting.who for sitting in corpus.sittings],
+        recordings=corpus.recordings,
         windows=dict(zip(corpus.labels, np.bincount(examples.truth).tolist(), strict=True)),
         window_s=corpus.selection.window_s,
         settings=serving.settings if serving else None,
@@ -126,26 +131,30 @@ def compare(
     )
     tried = _tried(candidates, predict, {} if unusable is None else unusable)
     predictions = [found for _, found in tried]
-    courses = serve(examples, predictions, serving, jobs) if serving else [None] * len(tried)
+    served = serve(examples, predictions, serving, jobs) if serving else [None] * len(tried)
     parts, units = chosen.parts(examples), _units(examples)[1]
 
-    def scored(name: str, found: Predictions, seconds: Seconds | None, among: Mask) -> Score:
+    def scored(
+        name: str, found: Predictions, seconds: pl.DataFrame | None, among: Mask
+    ) -> MethodScore:
         score = _score(name, examples, found[among[found.rows]], seed)
-        if serving and seconds:
+        if serving and seconds is not None:
             lag_s, labels = serving.lag_in(examples.corpus), examples.corpus.labels
-            score.served = judge(seconds[among[seconds.window]], labels, units, lag_s, seed)
+            own_seconds = seconds.filter(among[seconds["window"]])
+            score.served = judge(own_seconds, labels, units, lag_s, seed)
         return score
 
     scores = []
-    for (candidate, found), seconds in zip(tried, courses, strict=True):
+    for (candidate, found), seconds in zip(tried, served, strict=True):
         score = scored(name_of(candidate), found, seconds, np.ones(len(examples), bool))
         score.ready = isinstance(candidate, Model)
         score.note, score.in_sample = _note(candidate, examples.corpus)
-        for part in np.unique(parts[found.rows]).tolist() if len(set(parts)) > 1 else ():
-            score.left_out[part] = scored(score.method, found, seconds, parts == part)
+        if len(set(parts)) > 1:
+            for part in np.unique(parts[found.rows]).tolist():
+                score.left_out[part] = scored(score.method, found, seconds, parts == part)
         scores.append(score)
     by_unit = [np.array(list(each.by_unit.values()), float) for each in scores]
-    comparison = Comparison(
+    comparison = MethodComparison(
         protocol=protocol,
         description=chosen.description,
         optimistic=chosen.optimistic,
@@ -177,32 +186,27 @@ def _tried(
     return passed
 
 
-def _score(name: str, examples: Examples, found: Predictions, seed: int) -> Score:
+def _score(name: str, examples: Examples, found: Predictions, seed: int) -> MethodScore:
     rows, probabilities = found.rows[found.answered], found.probabilities[found.answered]
     truth, all_units = examples.truth[rows], _units(examples)[1]
     units = all_units[rows]
 
     draws = metrics.Bootstrap(units, seed)
-    errors = draws.calibration_error(truth, probabilities)
     count, called = len(examples.corpus.labels), probabilities.argmax(1)
-    counts = confusion_matrix(truth, called, labels=range(count)) if len(rows) else None
+    confusion = np.zeros((count, count), int)
+    np.add.at(confusion, (truth, called), 1)
 
     def recall(own: Mask) -> float | None:
         return metrics.mean_recall(truth[own], probabilities[own]) if own.any() else None
 
-    return Score(
+    return MethodScore(
         method=name,
         answered=float(found.answered.mean()),
         abstentions=Counter(found.reasons[~found.answered].tolist()),
-        balanced_accuracy=Figure.of(
-            metrics.balanced_accuracy(truth, probabilities),
-            draws.interval(draws.balanced_accuracy(truth, probabilities)),
-        ),
-        auc=Figure.of(
-            metrics.auc(truth, probabilities), draws.interval(draws.auc(truth, probabilities))
-        ),
-        calibration_error=Figure.of(errors[0], draws.interval(errors)),
-        confusion=[[0] * count] * count if counts is None else counts.tolist(),
+        balanced_accuracy=Figure.drawn(draws.balanced_accuracy(truth, probabilities)),
+        auc=Figure.drawn(draws.auc(truth, probabilities)),
+        calibration_error=Figure.drawn(draws.calibration_error(truth, probabilities)),
+        confusion=confusion.tolist(),
         by_unit={str(unit): recall(units == unit) for unit in np.unique(all_units)},
     )
 
@@ -219,7 +223,7 @@ def _note(candidate: Candidate, corpus: Corpus) -> tuple[str, bool]:
         return f"{smoothed}, less its running median; its score is no probability", False
     if not isinstance(candidate, Model):
         return "", False
-    card, studies = candidate.card, {sitting.who.study for sitting in corpus.sittings}
+    card, studies = candidate.card, set(corpus.studies)
     trained_on = [data.name for data in card.training_data]
     note = f"ready model, not refitted; trained on {', '.join(trained_on) or 'unnamed data'}"
     if in_sample := not studies.isdisjoint(trained_on):

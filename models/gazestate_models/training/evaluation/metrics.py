@@ -4,31 +4,18 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import wilcoxon
-from sklearn.metrics import recall_score, roc_auc_score
 
 from gazestate_drivers.samples import Floats, Mask
 from gazestate_models.training.data.examples import Labels
 
-CALIBRATION_BINS = 10
-RESAMPLES = 1000
+CALIBRATION_BINS = 10  # as is usual for the expected calibration error
+RESAMPLES = 1000  # the usual least for a percentile interval
 
 
 def mean_recall(truth: Labels, probabilities: Floats) -> float:
     """The share called right, averaged over the labels that occur."""
-    called = probabilities.argmax(1)
-    return float(recall_score(truth, called, labels=np.unique(truth), average="macro"))
-
-
-def balanced_accuracy(truth: Labels, probabilities: Floats) -> float:
-    """`mean_recall`, but NaN with fewer than two labels, where a constant answer scores 1."""
-    return mean_recall(truth, probabilities) if len(np.unique(truth)) > 1 else math.nan
-
-
-def auc(truth: Labels, probabilities: Floats) -> float:
-    """The area under the ROC curve; with more labels, the mean of each against the rest."""
-    areas = [roc_auc_score(truth == n, probabilities[:, n]) for n in _scored(truth, probabilities)]
-    return float(np.mean(areas)) if areas else math.nan
+    is_right = probabilities.argmax(1) == truth
+    return float(np.mean([is_right[truth == label].mean() for label in np.unique(truth)]))
 
 
 class Bootstrap:
@@ -41,19 +28,25 @@ class Bootstrap:
     def __init__(self, groups: ArrayLike, seed: int = 0) -> None:
         names, self._groups = np.unique(np.asarray(groups), return_inverse=True)
         self._count = count = len(names)
-        draws = np.random.default_rng(seed).integers(count or 1, size=(RESAMPLES, count))
+        resamples = RESAMPLES if count > 1 else 0
+        draws = np.random.default_rng(seed).integers(count or 1, size=(resamples, count))
         self._weights = np.array([np.ones(count), *(np.bincount(d, None, count) for d in draws)])
 
     def mean(self, values: ArrayLike, among: Mask) -> Floats:
         return _ratio(self._sum(np.where(among, values, 0)), self._sum(among))
 
     def balanced_accuracy(self, truth: Labels, probabilities: Floats) -> Floats:
-        right = probabilities.argmax(1) == truth
-        return _mean([self.mean(right, truth == label) for label in np.unique(truth)])
+        """NaN with fewer than two labels, where a constant answer would score 1."""
+        is_right, labels = probabilities.argmax(1) == truth, np.unique(truth)
+        recalls = [self.mean(is_right, truth == label) for label in labels]
+        return self._mean_of(recalls if len(labels) > 1 else [])
 
     def auc(self, truth: Labels, probabilities: Floats) -> Floats:
+        """The area under the ROC curve; with more labels, the mean of each against the rest."""
         labels = _scored(truth, probabilities)
-        return _mean([self._area(truth == label, probabilities[:, label]) for label in labels])
+        return self._mean_of(
+            [self._area(truth == label, probabilities[:, label]) for label in labels]
+        )
 
     def calibration_error(self, truth: Labels, probabilities: Floats) -> Floats:
         """Expected calibration error: of the score for two labels, else of the likeliest label."""
@@ -65,12 +58,16 @@ class Bootstrap:
         gaps = [self._sum((claimed - happened) * (bins == n)) for n in range(CALIBRATION_BINS)]
         return _ratio(np.abs(gaps).sum(0), self._sum(np.ones(len(truth))))
 
-    def interval(self, figures: Floats) -> tuple[float, float] | None:
+    @staticmethod
+    def interval(figures: Floats) -> tuple[float, float] | None:
         """The middle 95% of the draws; None with under two groups."""
-        if self._count < 2 or np.isnan(figures).all():
+        if np.isnan(figures[1:]).all():
             return None
         low, high = np.nanpercentile(figures[1:], (2.5, 97.5))
         return float(low), float(high)
+
+    def _mean_of(self, figures: list[Floats]) -> Floats:
+        return np.asarray(np.mean(figures or [np.full(len(self._weights), np.nan)], axis=0))
 
     def _sum(self, values: Floats | Mask) -> Floats:
         return np.asarray(self._weights @ np.bincount(self._groups, values, self._count))
@@ -91,6 +88,8 @@ def wilcoxon_p(first: Floats, second: Floats) -> float:
     differences = differences[~np.isnan(differences)]
     if not differences.any():
         return 1.0 if len(differences) else math.nan
+    from scipy.stats import wilcoxon  # half a second, which one method alone can spare
+
     return float(wilcoxon(differences, alternative="greater").pvalue)
 
 
@@ -98,10 +97,6 @@ def _scored(truth: Labels, probabilities: Floats) -> Labels:
     """The labels to set against the rest: of two, the second is enough."""
     labels = np.unique(truth)
     return labels[1:] if probabilities.shape[1] == 2 or len(labels) < 2 else labels
-
-
-def _mean(figures: list[Floats]) -> Floats:
-    return np.asarray(np.mean(figures or [np.full(RESAMPLES + 1, np.nan)], axis=0))
 
 
 def _ratio(part: Floats, whole: Floats) -> Floats:

@@ -19,7 +19,7 @@ Split = Callable[[Examples, Indices, np.random.Generator], Iterator[Fold]]
 
 
 @dataclass(frozen=True, slots=True)
-class Protocol:
+class CrossValidation:
     description: str
     split: Split
     personal: bool = False  # each person has models of their own
@@ -100,13 +100,13 @@ def _shuffled(examples: Examples, rows: Indices, rng: np.random.Generator) -> It
 
 
 PROTOCOLS = {
-    "people": Protocol("unseen people", _people),
-    "tasks": Protocol("an unseen task", _tasks, parts=lambda examples: examples.task),
-    "studies": Protocol("an unseen study", _studies),
-    "within-trials": Protocol("unseen trials of the same person", _trials, personal=True),
-    "within-time": Protocol("the later half of the same person", _halves, personal=True),
-    "shuffled": Protocol("shuffled windows (optimistic)", _shuffled, optimistic=True),
-    "within-shuffled": Protocol(
+    "people": CrossValidation("unseen people", _people),
+    "tasks": CrossValidation("an unseen task", _tasks, parts=lambda examples: examples.task),
+    "studies": CrossValidation("an unseen study", _studies),
+    "within-trials": CrossValidation("unseen trials of the same person", _trials, personal=True),
+    "within-time": CrossValidation("the later half of the same person", _halves, personal=True),
+    "shuffled": CrossValidation("shuffled windows (optimistic)", _shuffled, optimistic=True),
+    "within-shuffled": CrossValidation(
         "shuffled windows of the same person (optimistic)", _shuffled, True, optimistic=True
     ),
 }

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from gazestate_drivers.samples import Floats, Mask
@@ -12,15 +13,16 @@ from gazestate_models.features.series import ROUNDING_S
 from gazestate_models.features.window import PAUSE_S
 from gazestate_models.parallel import run_each
 from gazestate_models.settings import Settings
-from gazestate_models.training.data.corpus import Corpus, Sitting
-from gazestate_models.training.data.examples import Examples, Labels, Texts
+from gazestate_models.sittings.sitting import Sitting
+from gazestate_models.training.data.corpus import Corpus
+from gazestate_models.training.data.examples import Examples
 from gazestate_models.training.evaluation import metrics
 from gazestate_models.training.evaluation.baseline import Baseline
 from gazestate_models.training.evaluation.figures import NO_ANSWER, Figure, Served
 from gazestate_models.training.evaluation.time_series import TimeSeries, engine_series
 from gazestate_models.training.evaluation.validation import Predictions
 
-LAGS_S = {"workload": 15.0, "effort": 4.0}
+LAGS_S = {"workload": 15.0, "effort": 4.0}  # about how long each state takes to follow a change
 HOP_S = 1.0  # the scores are the same at any hop, and this one is quick
 NEW_STRETCH_AFTER_S = 2.0  # of no samples, after which a model must find its feet again
 
@@ -46,28 +48,13 @@ class Serving:
 AS_SERVED = Serving()
 
 
-@dataclass(frozen=True)
-class Seconds:
-    """A row for each whole second of the tested recordings."""
-
-    window: Labels  # the example whose fold tests this second
-    truth: Labels  # -1 where there is no label
-    into_s: Floats  # since that label began, or the samples came back
-    stretch: Labels  # numbers these stretches of one label
-    warm: Mask
-    probabilities: Floats
-    label: Texts
-    sending: Mask  # whether the tracker is
-    changes: Labels  # of the label since the second before, to and from no label too
-
-    def __getitem__(self, rows: Mask) -> Self:
-        return type(self)(*(column[rows] for column in vars(self).values()))
-
-
 def serve(
     examples: Examples, predictions: Sequence[Predictions], serving: Serving, jobs: int
-) -> list[Seconds]:
-    """For each candidate, every second as answered by the model of the fold that tests it."""
+) -> list[pl.DataFrame]:
+    """For each candidate, a row for every second, answered by the model of the fold that tests it.
+
+    Besides the columns of `_timeline`, it has `label`, `probabilities` and `changes`.
+    """
     sittings, labels = examples.corpus.sittings, examples.corpus.labels
     fold_of = np.full(len(examples), -1)
     fold_of[predictions[0].rows] = predictions[0].fold
@@ -76,68 +63,83 @@ def serve(
     models = [[each.models[fold] for each in predictions for fold in own] for own in folds]
     calls = [(sittings[n], own, labels, serving) for n, own in zip(tested, models, strict=True)]
 
-    parts: list[list[Seconds]] = [[] for _ in predictions]
-    for number, own, by_model in zip(
+    parts: list[list[pl.DataFrame]] = [[] for _ in predictions]
+    for number, own_folds, by_model in zip(
         tested, folds, run_each(_time_series, calls, "Serving", jobs), strict=True
     ):
-        sample_t = sittings[number].survey.t
-        t = np.arange(0.0, sample_t[-1])
-        window, truth, into_s, stretch = _timeline(examples, number, t)
+        timeline = _timeline(examples, number, serving)
+        t, fold = timeline["t"].to_numpy(), fold_of[timeline["window"]]
+        # The states that count for changes, which may be several a second.
+        states_t = np.arange(0, t[-1], serving.settings.hop_s)
+        states_t = states_t[_is_steady(sittings[number], states_t, serving)]
         for index, series in enumerate(by_model):
+            candidate, place = divmod(index, len(own_folds))
+            said = series.at(states_t + ROUNDING_S, serving.stale_s).labels
+            changes_t = states_t[1:][said[1:] != said[:-1]]
             each_second = series.at(t, serving.stale_s)
-            seconds = Seconds(
-                window,
-                truth,
-                into_s,
-                stretch * len(sittings) + number,
-                t >= serving.warm_up_s,
-                each_second.probabilities,
-                each_second.labels,
-                _is_sending(sample_t, t),
-                np.bincount(t.searchsorted(_changes_t(series, sample_t, serving)), None, len(t)),
+            seconds = timeline.with_columns(
+                label=pl.Series(each_second.labels).replace("", NO_ANSWER),
+                probabilities=each_second.probabilities,
+                changes=np.bincount(t.searchsorted(changes_t), minlength=len(t)),
             )
-            candidate, place = divmod(index, len(own))
-            parts[candidate].append(seconds[fold_of[window] == own[place]])
-    columns = (zip(*(vars(part).values() for part in each), strict=True) for each in parts)
-    return [Seconds(*map(np.concatenate, each)) for each in columns]
+            parts[candidate].append(seconds.filter(fold == own_folds[place]))
+    return [pl.concat(each) for each in parts]
 
 
 def judge(
-    seconds: Seconds, labels: Sequence[str], units: NDArray[Any], lag_s: float, seed: int
+    seconds: pl.DataFrame, labels: Sequence[str], units: NDArray[Any], lag_s: float, seed: int
 ) -> Served | None:
     """None if no second counts. `units` has the person, or the trial, of each example."""
-    counts = (seconds.truth >= 0) & seconds.warm & (seconds.into_s >= lag_s)
-    if not counts.any():
+    counts = pl.col("truth").is_not_null() & pl.col("warm") & (pl.col("into_s") >= lag_s)
+    counted = seconds.filter(counts)
+    if counted.is_empty():
         return None
-    counted = seconds[counts]
-    truth, draws = counted.truth, metrics.Bootstrap(units[counted.window], seed)
-    probabilities = np.nan_to_num(counted.probabilities, nan=1 / len(labels))
-    raised, due = counted.label == labels[-1], truth == len(labels) - 1
-    leads = draws.mean(raised, due) - draws.mean(raised, ~due)
-    alarms = counts & (seconds.label == labels[-1]) & (seconds.truth != len(labels) - 1)
-    said = np.where(counted.label == "", NO_ANSWER, counted.label)
-    words = [
-        *labels[:-1],
-        *sorted(set(said.tolist()) - {*labels, NO_ANSWER}),
-        labels[-1],
-        NO_ANSWER,
-    ]
-    delays_s = {label: _delays_s(seconds, number, label) for number, label in enumerate(labels)}
+    truth = counted["truth"].replace_strict(labels, range(len(labels))).to_numpy()
+    probabilities = np.nan_to_num(counted["probabilities"].to_numpy(), nan=1 / len(labels))
+    draws = metrics.Bootstrap(units[counted["window"]], seed)
+    is_raised, is_due = (counted["label"] == labels[-1]).to_numpy(), truth == len(labels) - 1
+    hit_rates, false_alarm_rates = draws.mean(is_raised, is_due), draws.mean(is_raised, ~is_due)
+
+    is_false_alarm = counts & (pl.col("label") == labels[-1]) & (pl.col("truth") != labels[-1])
+    false_alarms = seconds.select(is_false_alarm & ~is_false_alarm.shift(fill_value=False))
+    delays = _delays(seconds, labels)
     return Served(
-        seconds=len(truth),
-        auc=Figure.of(
-            metrics.auc(truth, probabilities), draws.interval(draws.auc(truth, probabilities))
-        ),
-        lead=Figure.of(leads[0], draws.interval(leads)),
-        shares={
-            labels[number]: {word: float(np.mean(said[truth == number] == word)) for word in words}
-            for number in np.unique(truth)
-        },
-        abstained=float(np.mean(counted.label == "")),
-        delay_s={k: float(np.nanmedian(s)) for k, s in delays_s.items() if np.isfinite(s).any()},
-        reached={k: float(np.isfinite(s).mean()) for k, s in delays_s.items() if len(s)},
-        false_alarms_per_minute=_per_minute(np.sum(alarms & ~np.roll(alarms, 1)), ~due),
-        changes_per_minute=_per_minute(seconds.changes.sum(), seconds.warm & seconds.sending),
+        seconds=len(counted),
+        auc=Figure.drawn(draws.auc(truth, probabilities)),
+        lead=Figure.drawn(hit_rates - false_alarm_rates),
+        shares=_shares(counted, labels),
+        abstained=np.mean((counted["label"] == NO_ANSWER).to_numpy()),
+        delay_s=dict(delays.select("truth", "delay_s").drop_nulls().rows()),
+        reached=dict(delays.select("truth", "reached").rows()),
+        false_alarms_per_minute=_per_minute(false_alarms.sum().item(), np.sum(~is_due)),
+        changes_per_minute=_per_minute(*seconds.select("changes", "steady").sum().row(0)),
+    )
+
+
+def _shares(counted: pl.DataFrame, labels: Sequence[str]) -> dict[str, dict[str, float]]:
+    between = sorted(set(counted["label"]) - {*labels, NO_ANSWER})  # such as `medium`
+    words = [*labels[:-1], *between, labels[-1], NO_ANSWER]
+    shares = counted.group_by("truth").agg(
+        (pl.col("label") == word).mean().alias(str(place)) for place, word in enumerate(words)
+    )
+    found = {true: dict(zip(words, values, strict=True)) for true, *values in shares.rows()}
+    return {true: found[true] for true in labels if true in found}
+
+
+def _delays(seconds: pl.DataFrame, labels: Sequence[str]) -> pl.DataFrame:
+    """For each label, of its stretches that began after the warm-up: how soon it was served."""
+    into_s, delay_s = pl.col("into_s"), pl.col("delay_s")
+    return (
+        seconds.drop_nulls("truth")
+        .group_by("truth", "sitting", "stretch")
+        .agg(
+            is_whole=(pl.col("warm") & (into_s < 1)).any(),
+            delay_s=into_s.filter(pl.col("label") == pl.col("truth")).min(),
+        )
+        .filter("is_whole")
+        .group_by("truth")
+        .agg(delay_s.median(), reached=delay_s.is_not_null().mean())
+        .sort(pl.col("truth").cast(pl.Enum(labels)))
     )
 
 
@@ -156,55 +158,61 @@ def _time_series(
     return [series[model] for model in models]
 
 
-def _is_sending(sample_t: Floats, times_s: Floats) -> Mask:
+def _is_warm(sitting: Sitting, times_s: Floats, serving: Serving) -> Mask:
+    starts_s = np.array([part.offset_s + part.survey.t[0] for part in sitting.parts])
+    own_start_s = starts_s[(starts_s.searchsorted(times_s, "right") - 1).clip(0)]
+    return np.asarray(times_s - own_start_s >= serving.warm_up_s)
+
+
+def _is_steady(sitting: Sitting, times_s: Floats, serving: Serving) -> Mask:
+    """Warm, and while the tracker sends: a recording's own pauses are no fault of the model."""
+    sample_t = sitting.t
     latest_t = sample_t[(sample_t.searchsorted(times_s) - 1).clip(0)]
-    return np.asarray(times_s - latest_t <= PAUSE_S)
+    return np.asarray(_is_warm(sitting, times_s, serving) & (times_s - latest_t <= PAUSE_S))
 
 
-def _changes_t(series: TimeSeries, sample_t: Floats, serving: Serving) -> Floats:
-    """When an application sees the label change, go or come back, after the warm-up.
+def _timeline(examples: Examples, number: int, serving: Serving) -> pl.DataFrame:
+    """A row for each whole second of a sitting.
 
-    A recording's own pauses are no fault of the model, so the time in them is passed over.
+    `window` is the example whose fold tests it, and `truth` its label, if any. `into_s` counts
+    from when that label began or the samples came back, and `stretch` numbers those beginnings.
     """
-    hop_s = serving.settings.hop_s
-    t = np.arange(0, sample_t[-1] // 1, hop_s)
-    t = t[(t >= serving.warm_up_s) & _is_sending(sample_t, t)]
-    labels = series.at(t + ROUNDING_S, serving.stale_s).labels
-    return np.asarray(t[1:][labels[1:] != labels[:-1]])
-
-
-def _timeline(
-    examples: Examples, number: int, seconds: Floats
-) -> tuple[Labels, Labels, Floats, Labels]:
-    """The first four columns of `Seconds` for one sitting."""
-    sitting, rows = examples.corpus.sittings[number], np.flatnonzero(examples.sitting == number)
-    t, (ends_s, trial_of) = sitting.survey.t, np.array(sitting.ends).T
+    sitting, labels = examples.corpus.sittings[number], examples.corpus.labels
+    rows = np.flatnonzero(examples.sitting == number)
+    t, trial_of = sitting.t, examples.corpus.windows["trial"].to_numpy()[rows]
+    seconds = np.arange(0.0, t[-1])
     sample = (t.searchsorted(seconds, "right") - 1).clip(0)
-    window = ends_s.searchsorted(seconds).clip(max=len(rows) - 1)
-    truth, foreign = np.full(len(t), -1), np.zeros(len(seconds), bool)
+    window = examples.end_s[rows].searchsorted(seconds).clip(max=len(rows) - 1)
+    truth, is_of_other_task = np.full(len(t), -1), np.zeros(len(seconds), bool)
     for index, trial in enumerate(sitting.trials):
+        if trial.label not in labels:
+            continue
         first, stop = t.searchsorted(np.array([trial.start_s, trial.end_s]) - ROUNDING_S)
-        truth[first:stop] = examples.corpus.labels.index(trial.label)
+        truth[first:stop] = labels.index(trial.label)
         inside = slice(*sample.searchsorted((first, stop)))
         if len(own := np.flatnonzero(trial_of == index)):
             window[inside] = window[inside].clip(own[0], own[-1])
         # A trial too short for a window goes with the next one's fold, if that is of its task.
-        foreign[inside] = examples.task[rows[window[inside]]] != trial.task
+        is_of_other_task[inside] = examples.task[rows[window[inside]]] != trial.task
 
-    starts = np.r_[True, (np.diff(truth) != 0) | (np.diff(t) > NEW_STRETCH_AFTER_S)]
-    stretch = starts.cumsum()[sample] - 1
-    running = (seconds < t[np.roll(starts, -1)][stretch]) & ~foreign
-    return rows[window], np.where(running, truth[sample], -1), seconds - t[starts][stretch], stretch
+    is_first = np.r_[True, (np.diff(truth) != 0) | (np.diff(t) > NEW_STRETCH_AFTER_S)]
+    firsts_t, lasts_t = t[is_first], t[np.roll(is_first, -1)]
+    stretch = is_first.cumsum()[sample] - 1
+    is_running = (seconds < lasts_t[stretch]) & ~is_of_other_task
+    true_numbers = pl.Series(np.where(is_running, truth[sample], -1))
+    return pl.DataFrame(
+        {
+            "sitting": number,
+            "t": seconds,
+            "window": rows[window],
+            "truth": true_numbers.replace_strict(range(len(labels)), labels, default=None),
+            "into_s": seconds - firsts_t[stretch],
+            "stretch": stretch,
+            "warm": _is_warm(sitting, seconds, serving),
+            "steady": _is_steady(sitting, seconds, serving),
+        }
+    )
 
 
-def _delays_s(seconds: Seconds, number: int, label: str) -> Floats:
-    """For each stretch of a label that began after the warm-up: until it was served, or NaN."""
-    own = seconds[seconds.truth == number]
-    begun = np.unique(own.stretch[own.warm & (own.into_s < 1)])
-    right = own[own.label == label]
-    delays_s = [right.into_s[right.stretch == stretch] for stretch in begun]
-    return np.array([each.min() if len(each) else np.nan for each in delays_s])
-
-
-def _per_minute(count: int, seconds: Mask) -> float | None:
-    return float(60 * count / seconds.sum()) if seconds.any() else None
+def _per_minute(count: int, seconds: int | np.integer) -> float | None:
+    return float(60 * count / seconds) if seconds else None

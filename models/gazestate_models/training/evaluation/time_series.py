@@ -12,7 +12,7 @@ from gazestate_models.engine import Engine
 from gazestate_models.features.window import PAUSE_S
 from gazestate_models.model_file import Model
 from gazestate_models.settings import Settings
-from gazestate_models.training.data.corpus import Sitting
+from gazestate_models.sittings.sitting import Sitting
 from gazestate_models.training.data.examples import Texts
 
 
@@ -35,19 +35,24 @@ def engine_series(
     sitting: Sitting, archives: Sequence[bytes], labels: Sequence[str], settings: Settings
 ) -> list[TimeSeries]:
     """Each model's time series, from one pass of the engine that serves them all side by side."""
-    engine = Engine([_as_state(Model(each), str(n)) for n, each in enumerate(archives)], settings)
+    names = [str(number) for number in range(len(archives))]
+    engine = Engine(map(_as_state, map(Model, archives), names), settings)
+    items = (item for item in sitting.items() if not isinstance(item, ModelSwap))
     times_s, unknown = [], dict.fromkeys(labels, np.nan)
-    found: list[tuple[list[list[float]], list[str]]] = [([], []) for _ in archives]
-    for item in sitting.items():
-        for message in () if isinstance(item, ModelSwap) else engine.push(item):
-            if message["type"] == "state":
-                times_s.append(message["t"])
-                for (rows, served), estimate in zip(found, message["states"].values(), strict=True):
-                    rows.append([(estimate["probabilities"] or unknown)[each] for each in labels])
-                    served.append(estimate["label"] or "")
+    rows: dict[str, list[list[float]]] = {name: [] for name in names}
+    served: dict[str, list[str]] = {name: [] for name in names}
+    for message in engine.run(items):
+        if message["type"] == "state":
+            times_s.append(message["t"])
+            for name in names:
+                estimate = message["states"][name]
+                probabilities = estimate["probabilities"] or unknown
+                rows[name].append([probabilities[label] for label in labels])
+                served[name].append(estimate["label"] or "")
+    t = np.array(times_s)
     return [
-        TimeSeries(np.array(times_s), np.reshape(rows, (-1, len(labels))), np.array(served, str))
-        for rows, served in found
+        TimeSeries(t, np.reshape(rows[name], (-1, len(labels))), np.array(served[name], str))
+        for name in names
     ]
 
 

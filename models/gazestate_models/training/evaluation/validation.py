@@ -13,15 +13,15 @@ from gazestate_models.features.series import Indices
 from gazestate_models.model_file import Model
 from gazestate_models.parallel import run_all
 from gazestate_models.training.data.corpus import Corpus
-from gazestate_models.training.data.examples import Batch, Examples, Labels, Texts
+from gazestate_models.training.data.examples import Examples, Labels, Texts, WindowSet
 from gazestate_models.training.evaluation.baseline import Baseline
 from gazestate_models.training.evaluation.protocols import Fold
 from gazestate_models.training.methods.export import card_fields, export
 from gazestate_models.training.methods.method import Learner, Method
 
-MIN_WINDOWS_A_LABEL = 4
+MIN_WINDOWS_A_LABEL = 4  # the inner folds and the held-back quarter each need one
 TOO_FEW = "too_few_training_windows"
-SERVED_BATCH = 64
+BATCH_WINDOWS = 64  # keeps a network's activations within some tens of MiB
 
 Candidate = Learner | Model | Baseline
 
@@ -98,7 +98,7 @@ def predict_folds(
     parts: list[tuple[Floats, bytes | None]]
     if isinstance(candidate, Model):
         order = [candidate.card.labels.index(label) for label in labels]
-        answers = (_predict(candidate, batch.values[test])[:, order] for _, test in usable)
+        answers = (_in_batches(candidate, batch.values[test])[:, order] for _, test in usable)
         parts = [(each, candidate.archive) for each in answers]
     else:
         card = card_fields(corpus, candidate.name) if to_serve else None
@@ -114,15 +114,15 @@ def predict_folds(
     return Predictions(rows, fold, probabilities, reasons, [archive for _, archive in parts])
 
 
-def _predict(model: Model, values: Values) -> Floats:
-    rows = values if model.card.images else model.scaled(values)
-    parts = [model.predict(rows[i : i + SERVED_BATCH]) for i in range(0, len(rows), SERVED_BATCH)]
+def _in_batches(model: Model, values: Values) -> Floats:
+    firsts = range(0, len(values), BATCH_WINDOWS)
+    parts = [model.probabilities(values[first : first + BATCH_WINDOWS]) for first in firsts]
     return np.concatenate([np.empty((0, len(model.card.labels))), *parts])
 
 
 def _fit_and_predict(
     method: Learner,
-    batch: Batch,
+    batch: WindowSet,
     fold: Fold,
     label_count: int,
     card: dict[str, Any] | None,

@@ -10,7 +10,7 @@ from gazestate_drivers.samples import Floats
 from gazestate_models.card import Card, Feature
 from gazestate_models.model_file import Model, pack
 from gazestate_models.training.data.corpus import Corpus
-from gazestate_models.training.data.examples import Batch
+from gazestate_models.training.data.examples import WindowSet
 from gazestate_models.training.methods.logistic import Logistic
 from gazestate_models.training.methods.method import UNIT_BOUND, Fitted, needs_of
 from gazestate_models.training.methods.recipe import RECIPES
@@ -28,7 +28,7 @@ def card_fields(corpus: Corpus, name: str) -> dict[str, Any]:
     return fields | ({"bands": recipe.bands} if recipe and recipe.labels == corpus.labels else {})
 
 
-def export(fitted: Fitted, batch: Batch, **fields: Any) -> Model:
+def export(fitted: Fitted, batch: WindowSet, **fields: Any) -> Model:
     """The checked model file. Its card has these fields, and those that say how to feed it."""
     inputs, features = batch.inputs, list[Feature]()
     values = batch.values[:: max(1, len(batch.values) // CHECKED_WINDOWS)]
@@ -54,7 +54,7 @@ def export(fitted: Fitted, batch: Batch, **fields: Any) -> Model:
 def checked_model(card: Card, graph: bytes, inputs: ArrayLike, expected: Floats) -> Model:
     """The model, once it has given `expected` for these unscaled features, or images."""
     model = Model(pack(card, graph))
-    served = model.predict(inputs if card.images else model.scaled(inputs))
+    served = model.probabilities(inputs)
     error = np.abs(served - expected).max()
     if not error <= TOLERANCE:
         raise GazestateError(

@@ -14,7 +14,7 @@ from gazestate_models.card import Images, Signal
 from gazestate_models.engine.model_inputs import Inputs, Values
 from gazestate_models.features.summary import IN_PUPIL_UNIT
 from gazestate_models.training.data.corpus import Corpus
-from gazestate_models.training.data.examples import Batch
+from gazestate_models.training.data.examples import WindowSet
 from gazestate_models.training.methods.classifiers import CLASSIFIERS
 from gazestate_models.training.methods.tabular import fit_tabular
 
@@ -41,7 +41,7 @@ class Learner(Protocol):
 
     def inputs(self, corpus: Corpus) -> Inputs: ...
 
-    def fit(self, batch: Batch, seed: int) -> Fitted: ...
+    def fit(self, batch: WindowSet, seed: int) -> Fitted: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +95,7 @@ class Method:
         if self.is_network and "gaze" in signals:
             kind = cast(Literal["its", "heatmap"], self.sources[0])
             images = Images(kind=kind, size=self.image_size, rate_hz=corpus.rate_hz)
-            _check_memory(images, sum(len(sitting.ends) for sitting in corpus.sittings))
+            _check_memory(images, len(corpus.windows))
             binocular = kind == "its" and "vergence" in signals
             return Inputs(window_s, ("vergence",) if binocular else ("gaze",), images=images)
         names = tuple(
@@ -113,7 +113,7 @@ class Method:
         unit = next(iter(units)) if UNIT_BOUND.intersection(names) else None
         return Inputs(window_s, needs_of(list(names), signals), names, pupil_unit=unit)
 
-    def fit(self, batch: Batch, seed: int) -> Fitted:
+    def fit(self, batch: WindowSet, seed: int) -> Fitted:
         inputs, values, y = batch.inputs, batch.values, batch.truth
         if not self.is_network:
             rows = np.asarray(values, float)

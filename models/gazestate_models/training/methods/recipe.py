@@ -12,8 +12,9 @@ from gazestate_models.card import ATTENTION_BANDS, LOAD_BANDS, Bands, Feature, S
 from gazestate_models.engine.model_inputs import Inputs
 from gazestate_models.engine.offline import windows_at
 from gazestate_models.parallel import run_all
-from gazestate_models.training.data.corpus import Corpus, Sitting
-from gazestate_models.training.data.examples import Batch, Examples, Labels
+from gazestate_models.sittings.sitting import Sitting
+from gazestate_models.training.data.corpus import Corpus
+from gazestate_models.training.data.examples import Examples, Labels, WindowSet
 from gazestate_models.training.methods.corruption import corrupted
 from gazestate_models.training.methods.logistic import Logistic, scaled
 
@@ -56,10 +57,10 @@ class Recipe:
         corpus = examples.corpus
         inputs = self.inputs(corpus)
         seeds = np.random.default_rng(seed).integers(2**32, size=(len(corpus.sittings), COPIES))
-        calls = [(s, inputs, own) for s, own in zip(corpus.sittings, seeds, strict=True)]
+        calls = [(s, corpus.ends_s(n), inputs, seeds[n]) for n, s in enumerate(corpus.sittings)]
         examples.copies[inputs] = np.concatenate(run_all(_copies, calls, "Corrupting", jobs))
 
-    def fit(self, batch: Batch, seed: int) -> Logistic:
+    def fit(self, batch: WindowSet, seed: int) -> Logistic:
         if self.skips_first:
             same = np.diff(batch.trial) == 0
             batch = batch[np.r_[False, same] | np.r_[~same, True]]  # unless it is the only one
@@ -87,11 +88,10 @@ class Recipe:
         return Logistic(features, np.array(weights), bias)
 
 
-def _copies(sitting: Sitting, inputs: Inputs, seeds: Labels) -> Floats:
-    ends_s = [end_s for end_s, _ in sitting.ends]
+def _copies(sitting: Sitting, ends_s: Floats, inputs: Inputs, seeds: Labels) -> Floats:
     values = np.full((len(ends_s), len(seeds), len(inputs.names)), np.nan)
     for copy, seed in enumerate(seeds):
-        windows = windows_at(corrupted(sitting.items(), seed), ends_s, inputs.window_s)
+        windows = windows_at(corrupted(sitting.items(), seed), ends_s.tolist(), inputs.window_s)
         for row, window in enumerate(windows):
             if not inputs.reason(window):
                 values[row, copy] = inputs.values(window)

@@ -20,13 +20,13 @@ def test_each_draw_scores_as_scikit_learn_would_also_with_ties(count):
         )
         area = reference.roc_auc_score(own, found[:, 1] if count == 2 else found, multi_class="ovr")
         assert draws.auc(truth, probabilities)[draw] == pytest.approx(area)
-        assert metrics.auc(own, found) == pytest.approx(area)
 
 
 def test_one_label_has_no_balanced_accuracy_or_auc():
     truth, probabilities = np.ones(5, int), np.tile([0.0, 1.0], (5, 1))
-    assert np.isnan(metrics.balanced_accuracy(truth, probabilities))
-    assert np.isnan(metrics.auc(truth, probabilities))
+    draws = metrics.Bootstrap(np.arange(5))
+    assert np.isnan(draws.balanced_accuracy(truth, probabilities)).all()
+    assert np.isnan(draws.auc(truth, probabilities)).all()
 
 
 def test_calibration_error_is_the_weighted_gap_in_each_bin():

@@ -9,7 +9,7 @@ from gazestate_models.engine import Engine
 from gazestate_models.model_file import load_model
 from gazestate_models.settings import Settings
 from gazestate_models.sittings.labelling import Labelling
-from gazestate_models.sittings.rest import Reference
+from gazestate_models.sittings.rest import RestBlock
 from gazestate_models.training.data.corpus import Corpus, Selection
 from gazestate_models.training.evaluation import judging
 from gazestate_models.training.evaluation.baseline import Baseline
@@ -115,7 +115,7 @@ def test_within_a_person_only_untrained_seconds_count(tmp_path):
 
 
 def test_a_quick_state_is_judged_on_another_states_column(corpus):
-    paths = [each.path for each in corpus.sittings]
+    paths = [each.path for each in corpus.recordings]
     effort = corpus_of(*paths, state="effort", window_s=3, column="workload")
     evaluation = judging.evaluate(effort, [load_model("effort")]).evaluation
     assert evaluation.lag_s == 4
@@ -125,8 +125,8 @@ def test_a_quick_state_is_judged_on_another_states_column(corpus):
 
 def test_a_named_rest_block_is_the_reference_of_windows_and_seconds_alike(corpus):
     """Against the hard minute, the easy ones are low from the start."""
-    paths = [each.path for each in corpus.sittings]
-    selection = Selection(Labelling("workload"), reference=Reference.parse("high"))
+    paths = [each.path for each in corpus.recordings]
+    selection = Selection(Labelling("workload"), reference=RestBlock.parse("high"))
     judged = judging.evaluate(Corpus.find(paths, selection), [load_model("workload")])
     (score,) = judged.evaluation.comparisons[0].scores
     assert (

@@ -45,7 +45,7 @@ def check_served_like_trained(method, examples, monkeypatch):
     fits, fit = [], Method.fit
     monkeypatch.setattr(Method, "fit", lambda *args: fits.append(fit(*args)) or fits[-1])
     model, labels = train(method, examples), examples.corpus.labels
-    path = examples.corpus.sittings[0].path.parent.parent / "new.parquet"
+    path = examples.corpus.recordings[0].path.parent.parent / "new.parquet"
     sitting(99, LABELS[: len(labels)], trials=3).write_parquet(path)
     items = list(read_recording(path).items())
 
