@@ -1,20 +1,57 @@
 """The daemon's own messages and the request bodies, which OpenAPI is generated from."""
 
+import json
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
 from gazestate.outputs.signal_messages import ImagesMessage, SamplesMessage
+from gazestate_drivers.column_map.roles import ROLES
 from gazestate_drivers.push import MAX_MARKER_CHARS
 from gazestate_drivers.source import SourceStatus
 from gazestate_models import messages
-from gazestate_models.messages import Quality, ReferenceStatus, Share
+from gazestate_models.check.result import CheckResult
+from gazestate_models.messages import (
+    Owner,
+    Quality,
+    Reason,
+    Rectangles,
+    ReferenceStatus,
+    RegionStatistics,
+    Share,
+)
 from gazestate_models.model_file import Model
 from gazestate_models.settings import Settings
 
-Name = Annotated[str, Field(min_length=1, max_length=100)]
+MAX_SESSION_VALUES = 32
+# A session's values become columns beside these.
+TAKEN_COLUMNS = (*ROLES, "participant", "participant_id", "subject", "subject_id", "person")
+
+
+def _not_blank(text: str) -> str:
+    if text.isspace():
+        raise ValueError("it holds only white space")
+    return text
+
+
+def _free_column(name: str) -> str:
+    if name in TAKEN_COLUMNS:
+        raise ValueError("the table format has a column of this name; choose another")
+    return name
+
+
+Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_not_blank)]
 Id = Annotated[str, Field(min_length=1, max_length=64)]
+ColumnName = Annotated[str, Field(pattern=r"^\w{1,64}$"), AfterValidator(_free_column)]
 
 
 class Schema(BaseModel):
@@ -45,13 +82,21 @@ class ServedModel(Schema):
         )
 
 
-class Recording(Schema):
-    """The file that is being written, or else the last one."""
+class ServedState(Schema):
+    labels: list[str] = Field(description="Those that it serves, and can be forced to.")
 
+
+class RecordedFile(Schema):
     active: bool
     path: str | None
     samples: int
     error: str | None
+
+
+class Recording(RecordedFile):
+    """The file that is being written, or else the last one."""
+
+    previous: RecordedFile | None = Field(description="The last that a newer one has closed.")
 
 
 class Screens(Schema):
@@ -62,6 +107,7 @@ class Screens(Schema):
 class Session(Schema):
     number: int = Field(description="Rises with each new participant.")
     name: str | None
+    values: dict[str, str]
 
 
 class Latency(Schema):
@@ -104,9 +150,13 @@ class Status(Schema):
     forced: dict[str, str]
     source: SourceStatus
     quality: Quality
-    models: dict[str, ServedModel]
+    states: dict[str, ServedState]
+    reasons: dict[str, Reason | None] = Field(description="Each state's own, even while forced.")
+    models: dict[str, ServedModel] = Field(description="Of the states that are not rules.")
     reference: ReferenceStatus
     light: Screens
+    wayland: bool = Field(description="On this desktop, a window cannot know where it lies.")
+    check: CheckResult | None = Field(description="What this person's check found.")
     recording: Recording
     latency_ms: Latency | None
     counts: Counts
@@ -128,6 +178,7 @@ class Error(Problem):
 
     type: Literal["error"]
     refused: str | None = Field(description="The message's type, if it had a known one.")
+    samples: int = Field(description="How many were lost with it.")
 
 
 class Time(Schema):
@@ -142,7 +193,17 @@ class Clock(Time):
 
 
 class Light(Schema):
-    luminance_cd_m2: float
+    luminance_cd_m2: float | None
+
+
+class Region(RegionStatistics):
+    rectangle: Annotated[list[float] | None, Field(description="Null once it has been withdrawn.")]
+
+
+class Looks(Schema):
+    """How each region was looked at in this session."""
+
+    regions: dict[str, Region]
 
 
 class Taken(Schema):
@@ -162,7 +223,9 @@ class MarkerRequest(Request):
     model_config = _example(text="trial 1")
 
     type: Literal["marker"] = "marker"
-    text: str = Field(min_length=1, max_length=MAX_MARKER_CHARS)
+    text: Annotated[
+        str, Field(min_length=1, max_length=MAX_MARKER_CHARS), AfterValidator(_not_blank)
+    ]
     timestamp: float | None = Field(None, description="Seconds on the client's clock.")
     offset: float = Field(0.0, description="The daemon's clock less the client's.")
     id: Id | None = Field(None, description="A marker that repeats one is not placed again.")
@@ -173,7 +236,7 @@ class MarkerRequest(Request):
 
 
 class ContextRequest(Request):
-    """The screen's mean luminance, in one of two ways."""
+    """The screen's mean luminance, in one of two ways. Null withdraws it."""
 
     model_config = _example(luminance=0.5)
 
@@ -185,7 +248,8 @@ class ContextRequest(Request):
 
     @model_validator(mode="after")
     def _one_of_the_two(self) -> Self:
-        if (self.luminance is None) == (self.luminance_cd_m2 is None):
+        is_given = self.model_fields_set & {"luminance", "luminance_cd_m2"}
+        if not is_given or None not in (self.luminance, self.luminance_cd_m2):
             raise ValueError("give either luminance (0 to 1) or luminance_cd_m2")
         if self.measured and self.guessed:
             raise ValueError("a luminance is measured or guessed, not both")
@@ -199,6 +263,21 @@ class SamplesRequest(Request):
 
     type: Literal["samples"] = "samples"
     sender: Id | None = Field(None, description="Any text that is the same in all its batches.")
+
+    @property
+    def length(self) -> int:
+        columns = (self.model_extra or {}).values()
+        return max((len(each) if isinstance(each, list) else 1 for each in columns), default=0)
+
+
+class RegionsRequest(Request):
+    """All the regions of one application. With none, it withdraws them."""
+
+    model_config = _example(regions={"hint": [0.7, 0.1, 0.25, 0.3]})
+
+    type: Literal["regions"] = "regions"
+    regions: Rectangles
+    owner: Owner | None = Field(None, description="The application. Each stream is its own.")
 
 
 class ClockRequest(Request):
@@ -226,7 +305,22 @@ class RecordingRequest(Request):
 
 
 class SessionRequest(RecordingRequest):
+    model_config = _example(name="P07", values={"group": "adaptive"})
+
     profile: Name | None = None
+    values: dict[ColumnName, Name] = Field(
+        {}, max_length=MAX_SESSION_VALUES, description="Each becomes a column of the recording."
+    )
+
+    @field_validator("values", mode="before")
+    @classmethod
+    def _numbers_as_text(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        return {
+            name: json.dumps(value) if isinstance(value, int | float) else value
+            for name, value in values.items()
+        }
 
 
 class ForceRequest(Request):
@@ -244,6 +338,10 @@ class SimulatedPerson(Request):
     attention: Literal["external", "internal"] | None = None
     luminance_cd_m2: float | None = Field(None, ge=0, le=100_000)
     absent: bool | None = None
+    off_screen: bool | None = None
+    point: list[Share] | None = Field(None, min_length=2, max_length=2, description="To fixate.")
+    region: str | None = Field(None, description='The one to look at; "" for anywhere.')
+    drowsiness: Share | None = None
 
 
 class Simulation(SimulatedPerson):
@@ -254,10 +352,11 @@ class Simulation(SimulatedPerson):
     held: list[str] = Field(description="Those that the scenario does not set at present.")
 
 
-Incoming = MarkerRequest | ContextRequest | SamplesRequest | ClockRequest
+Incoming = MarkerRequest | ContextRequest | RegionsRequest | SamplesRequest | ClockRequest
 INCOMING: TypeAdapter[Incoming] = TypeAdapter(Annotated[Incoming, Field(discriminator="type")])
 SENT = (
     messages.StateMessage, messages.ChangeMessage, messages.FeaturesMessage, messages.MarkerMessage,
+    messages.RegionMessage, messages.FixationMessage, messages.BlinkMessage,
     ImagesMessage, SamplesMessage, Status, Dropped, Error, Clock,
 )  # fmt: skip
 

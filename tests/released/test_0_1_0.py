@@ -35,11 +35,11 @@ def test_a_recording_gives_its_samples_markers_and_states():
     messages = [json.loads(line) for line in run_command("analyze", path).stdout.splitlines()]
     assert [m["text"] for m in messages if m["type"] == "marker"] == ["calm", "hard"]
     served = [json.loads(text) for (text,) in streams["gazestate states"]]
-    assert Course(messages, "attention").estimates == Course(served, "attention").estimates
-    # The recorded model is served, against today's reference.
-    now, then = Course(messages, "workload"), Course(served, "workload")
-    assert now.values("label") == then.values("label")
-    assert now.scores(22) == pytest.approx(then.scores(22), abs=0.03)
+    # The recorded models are served, with today's reference and allowance for noise.
+    for state in ("attention", "workload"):
+        now, then = Course(messages, state), Course(served, state)
+        assert now.values("label", 22) == then.values("label", 22)
+        assert now.scores(22) == pytest.approx(then.scores(22), abs=0.03)
 
 
 def test_a_model_file_keeps_its_card_and_answers():

@@ -60,7 +60,11 @@ def test_a_recording_gives_the_labels_and_the_light_that_were_served():
 
 def test_a_model_file_keeps_its_card_and_answers():
     model = load_model(STORED / "demand.gsm")
-    assert holds(model.card.model_dump(mode="json"), stored_card(STORED / "demand.gsm"))
+    stored = stored_card(STORED / "demand.gsm")
+    for result in stored["results"]:  # it left out the changes to and from no label
+        if result["metric"] == "changes a minute":
+            result["metric"] = "changes between labels a minute"
+    assert holds(model.card.model_dump(mode="json"), stored)
     found = Course(Engine([model]).push(person(phase(60), phase(20, load=1))), "demand")
     assert (found.estimates[59]["label"], found.estimates[79]["label"]) == ("easy", "hard")
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from gazestate_drivers.inputs import Input, Item, Marker, ModelSwap
 from gazestate_drivers.readers import gazestate_xdf
-from gazestate_drivers.readers.gazestate_xdf import Stream, Tag
+from gazestate_drivers.readers.gazestate_xdf import CHANNEL_STREAMS, Stream, Tag
 from gazestate_drivers.samples import EYES, Block
 from gazestate_drivers.source import SourceStatus
 
@@ -35,6 +35,8 @@ GAZE_CHANNELS = [
     *({"label": f"{eye}_pupil", "eye": eye, "type": "Diameter"} for eye in EYES),
     {"label": "pupil_unit", "note": "0 mm, 1 px, 2 arbitrary"},
 ]
+# The others get their header with their first samples, since most sources never have them.
+USUAL_STREAMS = (Stream.GAZE, Stream.MARKERS, Stream.INPUTS, Stream.STATES)
 
 
 class Encoder:
@@ -54,7 +56,7 @@ class Encoder:
 
     def footers(self) -> bytes:
         chunks = []
-        for stream in Stream:
+        for stream in sorted({*USUAL_STREAMS, *self._counts}):
             first_t, last_t = self._spans.get(stream, (0.0, 0.0))
             info = _xml(
                 first_timestamp=first_t, last_timestamp=last_t, sample_count=self._counts[stream]
@@ -65,7 +67,9 @@ class Encoder:
     def _items(self, items: list[Any]) -> bytes:
         first = items[0]
         if isinstance(first, Block):
-            return self._gaze(Block.join(items))
+            block = Block.join(items)
+            channels = [self._channel(block, name) for name in block.channels]
+            return b"".join([*channels, self._gaze(block)])
         if isinstance(first, Marker):
             return self._texts(Stream.MARKERS, [(item.t, item.text) for item in items])
         return self._texts(Stream.INPUTS, [(i.t, _input_to_json(i)) for i in items])
@@ -76,6 +80,15 @@ class Encoder:
         samples["gaze_deg"], samples["pupil"] = block.gaze_deg, block.pupil
         samples["pupil_unit"] = gazestate_xdf.PUPIL_UNITS.index(block.pupil_unit)
         return self._samples(Stream.GAZE, block.t.tolist(), samples.tobytes())
+
+    def _channel(self, block: Block, name: str) -> bytes:
+        stream, header = CHANNEL_STREAMS[name], b""
+        if stream not in self._counts:
+            labels = [{"label": f"{eye}_{name}", "eye": eye} for eye in EYES]
+            header = _stream_header(stream, "double64", labels)
+        samples = np.empty(len(block), gazestate_xdf.CHANNEL_SAMPLE)
+        samples["stamp_bytes"], samples["t"], samples["values"] = 8, block.t, block.channels[name]
+        return header + self._samples(stream, block.t.tolist(), samples.tobytes())
 
     def _texts(self, stream: Stream, texts: Sequence[tuple[float, str]]) -> bytes:
         samples = (struct.pack("<Bd", 8, t) + _sized(s.encode(errors="replace")) for t, s in texts)
@@ -88,35 +101,43 @@ class Encoder:
 
 
 def _kind(item: Item) -> object:
-    return item.pupil_unit if isinstance(item, Block) else type(item)
+    return (item.pupil_unit, *item.channels) if isinstance(item, Block) else type(item)
 
 
-def headers(name: str | None, settings: Mapping[str, Any], source: SourceStatus) -> bytes:
+def headers(
+    name: str | None, values: Mapping[str, str], settings: Mapping[str, Any], source: SourceStatus
+) -> bytes:
     about = {
         "format": gazestate_xdf.VERSION,
         "version": version("gazestate"),
         "name": name,
+        "values": dict(values),
         "settings": dict(settings),
         "source": {key: asdict(source)[key] for key in ("name", "device", "simulated", "screen")},
     }
     started = datetime.now().astimezone().isoformat(timespec="seconds")
     info = _xml(version="1.0", datetime=started, gazestate=json.dumps(about))
     chunks = [gazestate_xdf.MAGIC, _chunk(Tag.FILE_HEADER, _document(info))]
-    for stream in Stream:
-        is_gaze = stream == Stream.GAZE
-        channels = GAZE_CHANNELS if is_gaze else [{"label": stream.name.lower()}]
-        info = _xml(
-            name=f"gazestate {stream.name.lower()}",
-            type=stream.name.capitalize(),
-            channel_count=len(channels),
-            nominal_srate=0,  # irregular, or pyxdf would even out the timestamps
-            channel_format="double64" if is_gaze else "string",
-        )
-        described = "".join(f"<channel>{_xml(**channel)}</channel>" for channel in channels)
-        info += f"<desc><channels>{described}</channels></desc>"
-        chunks.append(_chunk(Tag.STREAM_HEADER, _document(info), stream))
-        chunks.append(_chunk(Tag.CLOCK_OFFSET, struct.pack("<dd", 0, 0), stream))  # one clock
+    for stream in USUAL_STREAMS:
+        if stream == Stream.GAZE:
+            chunks.append(_stream_header(stream, "double64", GAZE_CHANNELS))
+        else:
+            chunks.append(_stream_header(stream, "string", [{"label": stream.name.lower()}]))
     return b"".join(chunks)
+
+
+def _stream_header(stream: Stream, kind: str, channels: Sequence[Mapping[str, str]]) -> bytes:
+    info = _xml(
+        name=f"gazestate {stream.name.lower()}",
+        type=stream.name.capitalize(),
+        channel_count=len(channels),
+        nominal_srate=0,  # irregular, or pyxdf would even out the timestamps
+        channel_format=kind,
+    )
+    described = "".join(f"<channel>{_xml(**channel)}</channel>" for channel in channels)
+    info += f"<desc><channels>{described}</channels></desc>"
+    no_offset = _chunk(Tag.CLOCK_OFFSET, struct.pack("<dd", 0, 0), stream)  # there is one clock
+    return _chunk(Tag.STREAM_HEADER, _document(info), stream) + no_offset
 
 
 def _xml(**fields: object) -> str:

@@ -7,6 +7,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
+from gazestate.live.layouts import TooOftenError
 from gazestate.schemas import Problem
 from gazestate_drivers.column_map.roles import ColumnError
 from gazestate_drivers.errors import GazestateError
@@ -15,6 +16,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
     422: {"model": Problem, "description": "The request is malformed."},
     "4XX": {"model": Problem, "description": "Refused; 409 if it cannot be done at present."},
 }
+STATUSES: dict[type[GazestateError], int] = {ColumnError: 422, TooOftenError: 429}
 
 
 def explain(errors: Sequence[Mapping[str, Any]]) -> str:
@@ -36,7 +38,8 @@ def add_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(GazestateError)
     async def impossible(_: Request, error: GazestateError) -> JSONResponse:
-        return _problem(422 if isinstance(error, ColumnError) else 409, str(error))
+        fitting = (status for kind, status in STATUSES.items() if isinstance(error, kind))
+        return _problem(next(fitting, 409), str(error))
 
 
 def _problem(status: int, detail: str) -> JSONResponse:

@@ -96,7 +96,7 @@ def begin_session(
 ) -> schemas.Status:
     """Start a new participant, with nothing carried over and a recording of their own."""
     request = request or schemas.SessionRequest()
-    station.begin_session(request.name, request.profile)
+    station.begin_session(request.name, request.profile, request.values)
     return station.status()
 
 

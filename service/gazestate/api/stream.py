@@ -1,7 +1,8 @@
-"""The WebSocket: messages out by topic; markers, luminance, samples and clock readings in."""
+"""The WebSocket: messages out by topic; markers, light, regions, samples and clocks in."""
 
 import asyncio
 import time
+import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -46,6 +47,7 @@ async def stream(socket: WebSocket, station: StationDep) -> None:
         offered = socket.scope["subprotocols"]
         await socket.accept(SUBPROTOCOL if SUBPROTOCOL in offered else next(iter(offered), None))
         subscriber.transport = socket.state.transport
+        socket.state.name = None
         sender = asyncio.create_task(_send(socket, subscriber))
         try:
             await _listen(socket, subscriber, station, sender)
@@ -53,6 +55,15 @@ async def stream(socket: WebSocket, station: StationDep) -> None:
             sender.cancel()
             # Closing waits for the last bytes to be read, which a stalled client never does.
             asyncio.get_running_loop().call_later(LINGER_S, socket.state.transport.abort)
+            if socket.state.name:
+                await run_in_threadpool(station.forget_stream, socket.state.name)
+
+
+def _name(socket: WebSocket) -> str:
+    """A stream gets one once it sends something that must end with it."""
+    name: str = socket.state.name or f"stream-{uuid.uuid4().hex[:12]}"
+    socket.state.name = name
+    return name
 
 
 def _wishes(socket: WebSocket) -> tuple[set[str], tuple[str, ...]]:
@@ -98,6 +109,7 @@ async def _answer(
 ) -> Mapping[str, Any] | None:
     arrived_unix = station.clock.unix()
     kind: object = None
+    samples = 0
     try:
         request = schemas.INCOMING.validate_json(text)
         kind = request.type
@@ -108,8 +120,13 @@ async def _answer(
                 unix = arrived_unix if unix is None else unix
                 await run_in_threadpool(station.mark, request.text, unix, request.id)
             case schemas.ContextRequest():
-                await run_in_threadpool(station.report_luminance, request)
+                await run_in_threadpool(station.report_luminance, request, _name(socket))
+            case schemas.RegionsRequest(owner=owner, regions=regions):
+                name = _name(socket)
+                owner = name if owner is None else owner
+                await run_in_threadpool(station.set_regions, owner, regions, name)
             case schemas.SamplesRequest():
+                samples = request.length
                 await take_samples(station, request, socket)
         return None
     except ValidationError as error:
@@ -117,4 +134,4 @@ async def _answer(
     except GazestateError as error:
         detail = str(error)
     station.counts["refused_messages"] += 1
-    return {"type": "error", "detail": detail, "refused": kind}
+    return {"type": "error", "detail": detail, "refused": kind, "samples": samples}

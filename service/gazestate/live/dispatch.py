@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 HISTORY_STATES = 2400  # ten minutes at the default hop
 HISTORY_MARKERS = 1000
 SAMPLES_EVERY_S = 0.1
-OUTPUT_TOPICS = ("state", "change", "status", "marker")
+OUTPUT_TOPICS = ("state", "change", "status", "marker", "region")
 
 
 class Dispatcher:
@@ -30,6 +30,7 @@ class Dispatcher:
         self.clock, self.counts = clock, hub.counts
         self.show_window = WindowWorker(hub).add
         self.state: Any = {"t": 0.0}
+        self.reasons: dict[str, Reason | None] = {}  # the true ones, also under a forced label
         self._hub, self._outputs, self._forcing = hub, outputs, forcing
         self._states: deque[tuple[float, str]] = deque(maxlen=HISTORY_STATES)
         self._markers: deque[str] = deque(maxlen=HISTORY_MARKERS)
@@ -51,7 +52,8 @@ class Dispatcher:
         """A state for the present, with no values."""
         states = {name: no_estimate(reason) for name in like["states"]}
         t, unix, quality = self.state["t"], round(self.clock.unix(), 6), Quality(valid=0, rate_hz=0)
-        return {**like, "t": t, "unix": unix, "states": states, "quality": quality}
+        state: StateMessage = {**like, "t": t, "unix": unix, "states": states, "quality": quality}
+        return {**state, "gaze": None, "gaze_reason": reason}
 
     def forget(self, blank: StateMessage) -> None:
         """Keep nothing of the last person, not even until the next state."""
@@ -61,7 +63,7 @@ class Dispatcher:
         self.replace_state(blank)
 
     def replace_state(self, state: StateMessage) -> None:
-        self.state = state
+        self.state, self.reasons = state, _reasons(state)
         self._hub.replace_state(encode(state))
 
     def send(self, messages: Iterable[Message], read_s: float | None = None) -> None:
@@ -69,6 +71,7 @@ class Dispatcher:
         served: list[Message] = []
         for message in messages:
             if message["type"] == "state":
+                self.reasons = _reasons(message)
                 served += self._forcing.serve(message)
             elif message["type"] != "change":
                 served.append(message)
@@ -113,3 +116,7 @@ class Dispatcher:
         except Exception:  # a broken output must not stop the others or the recording
             self.counts["internal_errors"] += 1
             log.exception("The output %s failed", type(output).__name__)
+
+
+def _reasons(state: StateMessage) -> dict[str, Reason | None]:
+    return {name: estimate["reason"] for name, estimate in state["states"].items()}

@@ -4,10 +4,12 @@ import logging
 import math
 import threading
 import time
+from collections.abc import Hashable
 
 from gazestate import schemas
 from gazestate.config import Config
 from gazestate.live.pump import NOW, Pump
+from gazestate.live.reports import HTTP
 from gazestate.live.screens import ScreenWatcher, obstacle
 from gazestate_drivers.inputs import Luminance, ScreenReading
 from gazestate_drivers.source import SourceStatus
@@ -37,18 +39,19 @@ class Light:
             why_not=watcher.problem if watcher else self._objection(),
         )
 
-    def report(self, context: schemas.ContextRequest) -> float:
+    def report(self, context: schemas.ContextRequest, teller: Hashable = HTTP) -> float | None:
         """Return the luminance that reaches the eye, which is never zero."""
-        if context.luminance is None:
-            cd_m2 = max(context.luminance_cd_m2 or 0.0, self._hints.black_cd_m2)
-        else:
+        cd_m2 = None
+        if context.luminance is not None:
             cd_m2 = self._hints.cd_m2(context.luminance)
+        elif context.luminance_cd_m2 is not None:
+            cd_m2 = max(context.luminance_cd_m2, self._hints.black_cd_m2)
         if context.measured:
             with self._lock:
-                self._lapses_s = time.perf_counter() + LAPSE_S
+                self._lapses_s = math.inf if cd_m2 is None else time.perf_counter() + LAPSE_S
                 self._give(OTHER_COMPUTER, cd_m2)
         else:
-            self._pump.give(Luminance(NOW, cd_m2, context.guessed))
+            self._pump.report_light(teller, Luminance(NOW, cd_m2, context.guessed))
         return cd_m2
 
     def watch(self) -> None:

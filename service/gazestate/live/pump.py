@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from gazestate import model_choice
@@ -12,6 +12,7 @@ from gazestate.config import Config
 from gazestate.live.dispatch import Dispatcher
 from gazestate.live.pace import READ_S, Pace
 from gazestate.live.recorder import NO_TIME, Recorder
+from gazestate.live.reports import LINGER_S, SOURCE, Reports
 from gazestate_drivers.inputs import (
     NOTE_PREFIX,
     Input,
@@ -20,8 +21,10 @@ from gazestate_drivers.inputs import (
     Marker,
     ModelSwap,
     NewPerson,
+    ScreenGeometry,
     ScreenReading,
 )
+from gazestate_drivers.live.link import Link
 from gazestate_drivers.replay import Replay
 from gazestate_drivers.source import Source
 from gazestate_models.engine import Engine
@@ -34,6 +37,7 @@ NOW = NO_TIME  # as the `t` of an input: whatever time the engine has reached
 STUCK_S = 30.0
 
 Tap = Callable[[Item], None]
+Rests = Sequence[tuple[float, float]]  # starts and ends, on the source's clock
 
 
 class Pump:
@@ -47,14 +51,24 @@ class Pump:
             self.settings = model_choice.recorded_settings(config, source.recording, pinned)
         else:
             self.settings = config.settings()
-        self._engine = Engine(self._layers.served.values(), self.settings)
+        self._screen = source.status.screen  # as the engine was last told
+        self._scale_is_stated = isinstance(source, Replay) and source.recording.states_scale
+        self._engine = Engine(
+            self._layers.served.values(),
+            self.settings,
+            screen=self._screen,
+            scale_is_stated=self._scale_is_stated,
+        )
         self._engine.on_window = dispatcher.show_window
         self.reference = self._engine.reference_status()
+        self.person = 0  # rises whenever one is forgotten
         self._source, self._dispatcher = source, dispatcher
         self._pace = Pace(source, dispatcher.clock, config.speed, self.settings.hop_s)
         self._recorder: Recorder | None = None
         self._taps: list[Tap] = []
-        self._light: dict[object, Input] = {}  # the last word of each who tells the luminance
+        self._reports = Reports()
+        self._readings: dict[int, ScreenReading] = {}  # the last of each screen
+        self._is_named = False  # the session, whose person then stays the same
         self._lock = threading.Lock()
         self._thread = threading.Thread()
         self._ending = threading.Event()
@@ -65,6 +79,10 @@ class Pump:
     @property
     def models(self) -> dict[str, Model]:
         return self._engine.models
+
+    @property
+    def labels(self) -> Mapping[str, Sequence[str]]:
+        return self._engine.labels
 
     @property
     def behind(self) -> bool:
@@ -106,6 +124,20 @@ class Pump:
             self._push(self._dated(item))
             return self.reference
 
+    def fix_reference(self, calm_s: float, rests: Rests) -> ReferenceStatus:
+        with self._lock:
+            self._push(self._engine.fix_reference_input(calm_s, rests))
+            return self.reference
+
+    def report_light(self, teller: Hashable, light: Luminance) -> None:
+        with self._lock:
+            self._reports.take(teller, light, time.perf_counter())
+            self._tell_light()
+
+    def lose_teller(self, teller: Hashable) -> None:
+        with self._lock:
+            self._reports.note_gone(teller, time.perf_counter())
+
     def note(self, text: str) -> None:
         """A marker for the recording alone."""
         with self._lock:
@@ -133,14 +165,21 @@ class Pump:
         with self._lock:
             self._record(recorder)
 
-    def begin_person(self, personal: Sequence[Model], recorder: Recorder | None) -> None:
+    def begin_person(
+        self, personal: Sequence[Model], recorder: Recorder | None, is_named: bool
+    ) -> None:
         """In one step, so that the recording holds every sample that this person is judged by."""
         with self._lock:
             self._record(None)
+            self._is_named = is_named
+            connected = self._source.status.connected
+            self._reports.drop_unattended()
+            if isinstance(self._source, Link) and not connected:
+                self._reports.withdraw(SOURCE)
+            self._tell_light()
             self._forget_person()
             self._serve(personal)
             self._record(recorder)
-            connected = self._source.status.connected
             self._dispatcher.forget(self._blank("warming_up" if connected else "disconnected"))
 
     def _run(self, after_read: Callable[[], None]) -> None:
@@ -163,19 +202,46 @@ class Pump:
     def _take(self, items: list[Item], read_s: float) -> None:
         engine = self._engine
         engine.skip_before_t = max(engine.skip_before_t, self._pace.skip_before_t(engine.now_t))
+        if (screen := self._source.status.screen) != self._screen:
+            self._screen = screen
+            self._push(ScreenGeometry(self._now_t, screen, self._scale_is_stated))
         for item in items:
-            if isinstance(item, ModelSwap):
-                self._layers.note_recorded(item)
-                if item.state in self._layers.pinned:
-                    continue
-            elif isinstance(item, NewPerson) and math.isnan(item.origin_t):  # of a live source
-                self._forget_person()
-                continue
-            self._push(item, read_s)
+            self._take_item(item, read_s)
+        self._reports.age(read_s)
+        self._tell_light()
         self._pace.count_skips(engine.skipped)
         if engine.origin_t is None and read_s >= self._idle_due_s:
             self._idle_due_s = read_s + self.settings.hop_s - READ_S / 2
             self._dispatcher.send([self._blank("disconnected")])
+
+    def _take_item(self, item: Item, read_s: float) -> None:
+        match item:
+            case Luminance():
+                self._reports.take(SOURCE, item, read_s)
+                self._tell_light(item.t)
+            case ModelSwap():
+                self._layers.note_recorded(item)
+                if item.state not in self._layers.pinned:
+                    self._push(item, read_s)
+            case NewPerson() if math.isnan(item.origin_t):  # as a live source gives it
+                self._change_sender(read_s)
+            case NewPerson():  # the recording goes on with the light that it had then
+                self._push(item, read_s)
+                self._reports.withdraw(SOURCE)
+                self._restate_light()
+            case _:
+                self._push(item, read_s)
+
+    def _change_sender(self, read_s: float) -> None:
+        self._reports.withdraw(SOURCE)
+        if not self._is_named:  # a report just now is the newcomer's own
+            self._reports.drop_unattended(read_s - LINGER_S)
+        self._tell_light()
+        if self._is_named:
+            log.info("Another sender has taken over. The session is named, so its person stays.")
+        else:
+            log.info("Another sender has taken over, and counts as a new person.")
+            self._forget_person()
 
     def _push(self, item: Item, read_s: float | None = None) -> list[Message]:
         messages, origin_t = self._engine.push(item), self._engine.origin_t or 0.0
@@ -183,9 +249,8 @@ class Pump:
             self._dispatcher.send(self._pace.timely(messages, origin_t), read_s)
         if messages or isinstance(item, Input):
             self.reference = self._engine.reference_status()
-        if isinstance(item, Luminance | ScreenReading):
-            self._light.pop(_teller(item), None)  # to keep them in the order of their times
-            self._light[_teller(item)] = item
+        if isinstance(item, ScreenReading):
+            self._readings[item.screen] = item
         if self._recorder:
             self._recorder.write(item, messages, origin_t)
         for tap in self._taps:
@@ -203,34 +268,42 @@ class Pump:
                 self._push(self._dated(ModelSwap(NOW, state, model.archive)))
 
     def _record(self, recorder: Recorder | None) -> None:
-        """A recording opens with the engine's clock, models and light, so that it stands alone."""
+        """A recording opens with all that the engine knows, so that it stands alone."""
         self._recorder = recorder
         if recorder:
-            swaps = [ModelSwap(NOW, state, model.archive) for state, model in self.models.items()]
-            for item in (*self._new_person(), *map(self._dated, swaps), *self._present_light()):
+            for item in (*self._engine.opening_inputs(), *self._present_light()):
                 recorder.write(item)
 
     def _forget_person(self) -> None:
-        for item in self._new_person():
-            self._push(item)
-            for light in self._present_light():  # the screen is as bright as it was
-                self._push(light)
+        self.person += 1
+        if (origin_t := self._engine.origin_t) is not None:  # else there is nobody to forget
+            self._push(NewPerson(self._now_t, origin_t, self._engine.seq))
+            self._restate_light()
 
-    def _new_person(self) -> list[Input]:
-        """Nothing before the first sample, when there is nobody to forget."""
-        origin_t, seq = self._engine.origin_t, self._engine.seq
-        return [] if origin_t is None else [self._dated(NewPerson(NOW, origin_t, seq))]
+    def _restate_light(self) -> None:
+        """To an engine that has forgotten a person: the screen is as it was."""
+        self._reports.forget_told()
+        self._tell_light()
+        for reading in self._present_readings():
+            self._push(reading)
+
+    def _tell_light(self, t: float | None = None) -> None:
+        for light in self._reports.news(self._now_t if t is None else t):
+            self._push(light)
 
     def _present_light(self) -> list[Input]:
-        return [self._dated(replace(item, t=NOW)) for item in self._light.values()]
+        return [*self._reports.present(self._now_t), *self._present_readings()]
+
+    def _present_readings(self) -> list[ScreenReading]:
+        readings = self._readings.values()
+        return [replace(each, t=self._now_t) for each in readings if each.cd_m2 is not None]
+
+    @property
+    def _now_t(self) -> float:
+        return NOW if self._engine.now_t is None else self._engine.now_t
 
     def _dated(self, item: Input) -> Input:
-        now_t = self._engine.now_t
-        return replace(item, t=now_t) if item.t == NOW and now_t is not None else item
+        return replace(item, t=self._now_t) if item.t == NOW else item
 
     def _blank(self, reason: Reason) -> StateMessage:
         return self._dispatcher.blank(self._engine.idle_state(), reason)
-
-
-def _teller(light: Luminance | ScreenReading) -> object:
-    return (ScreenReading, light.screen) if isinstance(light, ScreenReading) else light.guessed

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
+    from mss import MSS
     from mss.screenshot import ScreenShot
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ MAX_BUSY_SHARE = 0.02  # of the time; large or many screens are read less often 
 MAX_EVERY_S = 1.5
 REPEAT_S = 1.0  # an unchanged reading is sent this often, so that another computer knows it holds
 RETRY_S = 5.0
+REOPEN_S = 5.0  # mss lists the monitors only when it is opened, and they come and go
 MIN_CHANGE = 0.002
 GRID = 96  # about this many pixels each way stand for the screen
 
@@ -34,13 +36,19 @@ BGR_WEIGHTS = np.array([0.0722, 0.7152, 0.2126])
 Listener = Callable[[int, float | None], None]
 
 
+def is_wayland() -> bool:
+    return (
+        bool(os.environ.get("WAYLAND_DISPLAY")) or os.environ.get("XDG_SESSION_TYPE") == "wayland"
+    )
+
+
 def obstacle() -> str | None:
     """Why screens are not read here unless the user names one; None if nothing is in the way."""
     if sys.platform == "darwin":
         return "macOS needs the Screen Recording permission. Grant it, then use --light screen:1."
     if sys.platform == "win32":
         return None
-    if os.environ.get("WAYLAND_DISPLAY") or os.environ.get("XDG_SESSION_TYPE") == "wayland":
+    if is_wayland():
         return "Wayland does not let programs read the screen. Log in with X11."
     return None if os.environ.get("DISPLAY") else "This computer has no display."
 
@@ -53,6 +61,17 @@ def mean_luminance(shot: "ScreenShot") -> float:
     return min(float((LINEAR[grid] @ BGR_WEIGHTS).mean()), 1.0)
 
 
+def _open_display() -> "MSS":
+    import mss
+
+    if sys.platform == "win32":
+        from mss.windows import gdi
+
+        # With this flag Windows hides the cursor for each grab, and mss has no option for it.
+        gdi.CAPTUREBLT = 0
+    return mss.MSS()
+
+
 class ScreenWatcher(threading.Thread):
     """Tells `listener` each screen's luminance, or that of one. A failure never leaves it."""
 
@@ -61,6 +80,7 @@ class ScreenWatcher(threading.Thread):
         self.problem: str | None = None  # why nothing is read now
         self._listener, self._only = listener, only
         self._told: dict[int, tuple[float, float]] = {}  # when, and what
+        self._busy_s = 0.0  # what a round of grabs has lately taken
         self._ending = threading.Event()
 
     @property
@@ -87,22 +107,27 @@ class ScreenWatcher(threading.Thread):
                 self._ending.wait(RETRY_S)
 
     def _watch(self) -> None:
-        import mss
-
-        with mss.MSS() as display:
+        """The monitors that there are now, for `REOPEN_S`."""
+        with _open_display() as display:
             areas = dict(enumerate(display.monitors[1:], 1))
             if self._only is not None:
                 if self._only not in areas:
                     raise LookupError(f"there is no screen {self._only}, only 1 to {len(areas)}.")
                 areas = {self._only: areas[self._only]}
-            busy_s = 0.0
-            while not self._ending.wait(min(max(EVERY_S, busy_s / MAX_BUSY_SHARE), MAX_EVERY_S)):
+            for unplugged in self._told.keys() - areas.keys():
+                del self._told[unplugged]
+                self._listener(unplugged, None)
+            until_s = time.perf_counter() + REOPEN_S
+            while time.perf_counter() < until_s and not self._ending.wait(self._pause_s()):
                 began_s = time.perf_counter()
                 readings = {n: mean_luminance(display.grab(area)) for n, area in areas.items()}
-                busy_s += (time.perf_counter() - began_s - busy_s) / 4
+                self._busy_s += (time.perf_counter() - began_s - self._busy_s) / 4
                 self.problem = None
                 for screen, luminance in readings.items():
                     self._tell(screen, luminance, began_s)
+
+    def _pause_s(self) -> float:
+        return min(max(EVERY_S, self._busy_s / MAX_BUSY_SHARE), MAX_EVERY_S)
 
     def _tell(self, screen: int, luminance: float, now_s: float) -> None:
         told_s, told = self._told.get(screen, (-math.inf, luminance))

@@ -13,7 +13,7 @@ from gazestate.config import Config
 
 class Output(Protocol):
     def publish(self, message: Mapping[str, Any], text: str) -> None:
-        """Take a state, change, marker or status message with its JSON, without blocking."""
+        """Take a message of `dispatch.OUTPUT_TOPICS` with its JSON, without blocking."""
 
     def close(self) -> None: ...
 

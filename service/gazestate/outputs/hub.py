@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 from websockets.frames import Frame, Opcode
 
-TOPICS = ("state", "change", "status", "features", "images", "samples", "marker")
+GAZE_TOPICS = ("region", "fixation", "blink")
+TOPICS = ("state", "change", "status", "features", "images", "samples", "marker", *GAZE_TOPICS)
 MAX_SUBSCRIBERS = 1000
 STALE_S = 2.0  # a message that waited longer is dropped
 MAX_QUEUED = 32_768  # above the burst that a long gap in a replay gives

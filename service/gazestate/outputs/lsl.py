@@ -14,7 +14,7 @@ def open_output(config: Config) -> "LslOutput":
 
 
 class LslOutput:
-    """A stream of scores, with a channel for each state, and a stream of changes and markers."""
+    """A stream of scores, with a channel for each state, and a stream of events."""
 
     def __init__(self, station: str) -> None:
         self._lsl = load_pylsl()
@@ -27,7 +27,7 @@ class LslOutput:
     def publish(self, message: Mapping[str, Any], text: str) -> None:
         if message["type"] == "state":
             self._publish_scores(message)
-        elif message["type"] in ("change", "marker"):
+        elif message["type"] in ("change", "marker", "region"):
             when = self._lsl.local_clock() if self._lead_s is None else message["t"] + self._lead_s
             self._events.push_sample([text], when)
 

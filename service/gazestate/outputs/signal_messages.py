@@ -1,7 +1,7 @@
 """The `samples` and `images` messages, made only while somebody subscribes."""
 
 import base64
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 import numpy as np
 from pydantic import Field
@@ -29,6 +29,8 @@ class SamplesMessage(TypedDict):
     right_y_deg: Trace
     left_pupil: Trace
     right_pupil: Trace
+    left_eyelid: NotRequired[Annotated[Trace, Field(description="If the source has eyelids.")]]
+    right_eyelid: NotRequired[Trace]
     pupil_unit: PupilUnit
     luminance_cd_m2: Annotated[float | None, Field(description="As the engine now knows it.")]
 
@@ -47,6 +49,8 @@ def samples_message(block: Block, origin_t: float, cd_m2: float | None = None) -
     for index, eye in enumerate(EYES):
         message[f"{eye}_x_deg"], message[f"{eye}_y_deg"] = gaze_deg[:, index].T.tolist()
         message[f"{eye}_pupil"] = pupil[:, index].tolist()
+        for name, values in block.channels.items():
+            message[f"{eye}_{name}"] = values[:, index].round(4).tolist()
     return message | {"pupil_unit": block.pupil_unit, "luminance_cd_m2": cd_m2}
 
 

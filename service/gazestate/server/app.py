@@ -15,10 +15,11 @@ from gazestate.calibration.routes import router as calibration
 from gazestate.live.station import Station
 from gazestate.web.routes import router as pages
 
-DESCRIPTION = """Workload, effort and attention from an eye tracker, in real time.
+DESCRIPTION = """A person's state and where they look, from an eye tracker in real time.
 
 States are pushed on the WebSocket `/v1/stream?topics=state,change,status`, which also has the
-topics `features`, `images`, `samples` and `marker`. `/v1/schema` describes every message."""
+topics `region`, `fixation`, `blink`, `marker`, `features`, `images` and `samples`. `/v1/schema`
+describes every message."""
 
 operations = APIRouter(tags=["operations"])
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import time
 
 import numpy as np
@@ -124,8 +125,11 @@ def test_a_reference_starts_afresh_and_can_be_fixed_once_there_is_enough_pupil(d
 
     assert daemon.http.patch("/v1/simulator", json={"absent": False}).json()["absent"] is False
     wait_for(lambda: daemon.status()["reference"]["kind"] == "adaptive")
-    fixed = post(daemon, "reference", kind="fixed", calm_s=15)
-    assert fixed["kind"] == "fixed" and 5 <= fixed["valid_s"] <= 15
+    wait_for(lambda: daemon.status()["reference"]["valid_s"] > 25)
+    too_short = daemon.http.post("/v1/reference", json={"kind": "fixed", "calm_s": 7})
+    assert too_short.status_code == 409 and re.search(r": [5-7](\.5)? s, .* 20\b", too_short.text)
+    fixed = post(daemon, "reference", kind="fixed", calm_s=25)
+    assert fixed["kind"] == "fixed" and 20 <= fixed["valid_s"] <= 25
     assert wait_for(lambda: (r := daemon.status()["reference"])["age_s"] and r)["kind"] == "fixed"
 
 

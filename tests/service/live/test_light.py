@@ -88,13 +88,13 @@ def test_the_status_says_why_they_are_not(serve, spec, options, why_not):
 def test_a_later_session_and_its_recording_begin_with_each_light_as_what_it_is(serve, tmp_path):
     station = serve("sim:", "macOS", light="screen:2", speed=30, record=tmp_path / "files")
     wait_for(lambda: station.state["light"] == "measured")
-    station.report_luminance(ContextRequest(luminance=0, guessed=True))
+    station.report_luminance(ContextRequest(luminance=0, guessed=True), "a page")
     assert station.status().reference["luminance_cd_m2"] == 200
     station.begin_session("P2", None)
     wait_for(lambda: station.state["states"]["workload"]["label"])
     served, path = states_of(map(json.loads, station.history(None))), station.recording["path"]
     station.stop_recording()
-    reading, guess = (
+    guess, reading = (
         i for i in read_recording(path).items() if isinstance(i, Luminance | ScreenReading)
     )
     assert (reading.cd_m2, reading.screen, reading.named, guess.guessed) == (200, 2, True, True)

@@ -16,7 +16,7 @@ from gazestate_drivers import inputs
 from gazestate_drivers.errors import GazestateError, RecordingError
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.readers import read_recording
-from gazestate_drivers.samples import Block
+from gazestate_drivers.samples import EYELID, Block
 from gazestate_drivers.simulator import Phase, Scenario, Simulation
 from gazestate_drivers.source import SourceStatus
 from gazestate_models.engine import Engine
@@ -34,6 +34,10 @@ def record(folder, items, name=None):
     return recorder.path
 
 
+def arrays(block):
+    return block.t, block.gaze_deg, block.pupil, *block.channels.values()
+
+
 def flat(items):
     """One entry a sample, compared bit by bit, whatever the cut into blocks."""
     return [
@@ -41,8 +45,8 @@ def flat(items):
         for item in items
         for entry in (
             [
-                (item.t[i].tobytes(), item.gaze_deg[i].tobytes(), item.pupil[i].tobytes(), unit)
-                for i, unit in enumerate([item.pupil_unit] * len(item))
+                (item.pupil_unit, *(values[i].tobytes() for values in arrays(item)))
+                for i in range(len(item))
             ]
             if isinstance(item, Block)
             else [item]
@@ -50,21 +54,33 @@ def flat(items):
     ]
 
 
-def noise(seed, count, unit="mm"):
-    values = np.random.default_rng(seed).normal(size=(count, 7))
+def noise(seed, count, unit="mm", has_eyelids=False):
+    values = np.random.default_rng(seed).normal(size=(count, 8))
     values[values > 1.5] = np.nan
-    return Block(1.7e9 + np.arange(count) / 7, values[:, :4].reshape(-1, 2, 2), values[:, 5:], unit)
+    t, channels = 1.7e9 + np.arange(count) / 7, {EYELID: values[:, 6:]} if has_eyelids else {}
+    return Block(t, values[:, :4].reshape(-1, 2, 2), values[:, 4:6], unit, channels)
 
 
 times = st.floats(-1e10, 1e10)
 any_item = st.one_of(
-    st.builds(noise, st.integers(0, 9), st.integers(0, 9), st.sampled_from(["mm", "px", "au"])),
+    st.builds(
+        noise,
+        st.integers(0, 9),
+        st.integers(0, 9),
+        st.sampled_from(["mm", "px", "au"]),
+        st.booleans(),
+    ),
     st.builds(inputs.Marker, times, st.text()),
     st.builds(inputs.Silence, times),
-    st.builds(inputs.Luminance, times, times, st.booleans()),
+    st.builds(inputs.Luminance, times, st.none() | times, st.booleans()),
     st.builds(inputs.ScreenReading, times, st.none() | times, st.integers(0, 9), st.booleans()),
     st.builds(inputs.ResetReference, times),
-    st.builds(inputs.FixReference, times, times),
+    st.builds(inputs.FixReference, times, times, times, st.tuples(st.tuples(times, times))),
+    st.builds(
+        inputs.Regions, times, st.dictionaries(st.text(), st.tuples(*[times] * 4)), st.text()
+    ),
+    st.builds(inputs.ScreenGeometry, times, st.just(SOURCE.screen), st.booleans()),
+    st.builds(inputs.Memory, times, st.text()),
     st.builds(inputs.ModelSwap, times, st.text(), st.none() | st.binary()),
     st.builds(inputs.NewPerson, times, times, st.integers(0)),
 )
@@ -112,10 +128,11 @@ def test_pyxdf_opens_it_without_complaint_and_keeps_the_times(served, caplog):
     with caplog.at_level(logging.WARNING):
         streams, header = pyxdf.load_xdf(path)
     assert not caplog.records
-    gaze, markers, engine_inputs, states = streams
+    gaze, markers, engine_inputs, states, eyelids = streams
     samples = Block.join([item for item in items if isinstance(item, Block)])
     np.testing.assert_array_equal(gaze["time_stamps"], samples.t)
     np.testing.assert_array_equal(gaze["time_series"][:, 4:6], samples.pupil)
+    np.testing.assert_array_equal(eyelids["time_series"], samples.channels[EYELID])
     assert gaze["footer"]["info"]["sample_count"] == [str(len(samples))]
     assert markers["time_series"] == [["é\n=1"]]
     said = [m for m in messages if m["type"] != "marker"]
@@ -146,14 +163,19 @@ def test_a_folder_that_cannot_be_made_is_explained(tmp_path):
 
 def test_a_newer_version_is_refused(tmp_path):
     path = record(tmp_path, [noise(0, 5)])
-    path.write_bytes(path.read_bytes().replace(b'"format": 2', b'"format": 3'))
-    with pytest.raises(RecordingError, match=r"version 3 .* Upgrade"):
+    path.write_bytes(path.read_bytes().replace(b'"format": 3', b'"format": 4'))
+    with pytest.raises(RecordingError, match=r"version 4 .* Upgrade"):
         read_recording(path)
 
 
 @pytest.mark.parametrize("zeros", [0, 1, 70_000])
 def test_a_file_cut_anywhere_gives_its_beginning_also_if_zeros_follow(tmp_path, zeros):
-    items = [noise(0, 3), inputs.Marker(1.0, "a"), noise(1, 2), inputs.ResetReference(2.0)]
+    items = [
+        noise(0, 3),
+        inputs.Marker(1.0, "a"),
+        noise(1, 2, has_eyelids=True),
+        inputs.ResetReference(2.0),
+    ]
     path = record(tmp_path, items)
     whole, lengths = path.read_bytes(), set()
     for size in range(whole.index(b"</info>") + 7, len(whole), 3):

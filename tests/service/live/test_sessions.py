@@ -58,7 +58,7 @@ def day(tmp_path_factory):
         for name, next_name in (("first", "../P 2"), ("second", None)):
             post(daemon, "markers", text=name)
             let_pass(daemon, 25)
-            post(daemon, "reference", kind="fixed", calm_s=20)
+            post(daemon, "reference", kind="fixed", calm_s=24)
             post(daemon, "context", luminance=0.3)
             let_pass(daemon, 10)
             post(daemon, "reference")
@@ -158,7 +158,7 @@ def test_recording_on_request_keeps_the_truth_under_a_forced_label():
         assert stopped.pop("samples") == sum(
             len(b) for b in read_recording(path).items() if isinstance(b, Block)
         )
-        assert stopped == {"active": False, "path": path, "error": None}
+        assert stopped == {"active": False, "path": path, "error": None, "previous": None}
         assert path.startswith(str(daemon.data_dir / "recordings" / "sham_"))
         (stream,) = pyxdf.load_xdf(path, select_streams=[{"name": "gazestate states"}])[0]
         assert "gazestate: forced attention to internal" in marker_texts(path)
