@@ -48,7 +48,7 @@ def save_model(data_dir: Path, name: str, model: Model) -> None:
     folder = profile_folder(data_dir, name)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with output(folder / f"{model.card.state}{SUFFIX}", "model") as file:
+        with output(folder / f"{model.card.state}{SUFFIX}", "model", remember=False) as file:
             file.write(model.archive)
     except OSError as error:
         raise GazestateError(

@@ -7,7 +7,6 @@ harder path moves the eyes more, and look better on held-out trials than it is e
 import math
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
@@ -21,10 +20,10 @@ from gazestate_models.card import Card, Result, TrainingData
 from gazestate_models.engine.model_inputs import Inputs
 from gazestate_models.model_file import Model
 from gazestate_models.sittings.labelling import Labelling
-from gazestate_models.sittings.people import Attribution
+from gazestate_models.sittings.sitting import Part, Sitting
 from gazestate_models.sittings.survey import Survey
-from gazestate_models.training.data.corpus import Corpus, Selection, Sitting
-from gazestate_models.training.data.examples import Batch, Examples, Labels
+from gazestate_models.training.data.corpus import Corpus, Selection
+from gazestate_models.training.data.examples import Examples, Labels, WindowSet
 from gazestate_models.training.evaluation.metrics import Bootstrap
 from gazestate_models.training.methods.export import export
 from gazestate_models.training.methods.logistic import Logistic, scaled
@@ -54,18 +53,19 @@ def calibrate(base: Model, items: Sequence[Item], name: str, data: str) -> tuple
     return export(correct(Logistic.of(base.card), batch), batch, **fields), comparison
 
 
-def collect(base: Card, survey: Survey) -> tuple[Batch, int]:
+def collect(base: Card, survey: Survey) -> tuple[WindowSet, int]:
     """The windows in which the pretrained model would answer, and the number of trials."""
     selection = Selection(Labelling(base.state), base.window_s, STRIDE_S)
-    sitting = Sitting.of(Attribution(Path(), "", "", "path"), survey, selection)
+    sitting = Sitting("", [Part(survey, selection.labelling.trials(survey))])
     if unknown := {trial.label for trial in sitting.trials} - {*base.labels}:
         raise GazestateError(
             f"A trial is marked {min(unknown)[:50]!r}. Mark {' and '.join(base.labels)} only."
         )
-    if not sitting.ends:
+    corpus = Corpus.of([sitting], selection, base.labels)
+    if corpus.windows.is_empty():
         raise _too_few(base, 0, 0, [])
     inputs = Inputs.of(base)
-    examples = Examples.extract(Corpus(selection, [sitting], tuple(base.labels), []), [inputs])
+    examples = Examples.extract(corpus, [inputs])
     reasons = examples.reasons[inputs]
     batch = examples.batch(inputs)[reasons == ""]
     for label, trials in enumerate(_trials_by_label(batch)):
@@ -74,7 +74,7 @@ def collect(base: Card, survey: Survey) -> tuple[Batch, int]:
     return batch, len(sitting.trials)
 
 
-def correct(prior: Logistic, batch: Batch) -> Logistic:
+def correct(prior: Logistic, batch: WindowSet) -> Logistic:
     """The prior, moved as far as these trials justify."""
     # Each task gets an offset that is thrown away, so that only the contrast within it is learnt.
     tasks = (batch.task[:, None] == np.unique(batch.task)).astype(float)
@@ -85,7 +85,7 @@ def correct(prior: Logistic, batch: Batch) -> Logistic:
     return Logistic(prior.features, prior.weights + change[:count], prior.bias + change[count])
 
 
-def compare(prior: Logistic, batch: Batch, trials_run: int) -> Comparison:
+def compare(prior: Logistic, batch: WindowSet, trials_run: int) -> Comparison:
     """Score both models on each run of consecutive trials, with the correction learnt elsewhere."""
     by_label = _trials_by_label(batch)
     runs = zip(
@@ -113,7 +113,7 @@ def compare(prior: Logistic, batch: Batch, trials_run: int) -> Comparison:
     )
 
 
-def _trials_by_label(batch: Batch) -> list[Labels]:
+def _trials_by_label(batch: WindowSet) -> list[Labels]:
     return [np.unique(batch.trial[batch.truth == label]) for label in (0, 1)]
 
 
@@ -133,7 +133,7 @@ def _wilson(share: float, trials: int) -> Score:
     return Score(value=share, interval=(low, high))
 
 
-def _weights(batch: Batch) -> Floats:
+def _weights(batch: WindowSet) -> Floats:
     """A trial's overlapping windows count as one observation, and both labels count alike."""
     trial_counts = np.array([len(trials) for trials in _trials_by_label(batch)])
     per_trial = trial_counts.mean() / trial_counts[batch.truth]

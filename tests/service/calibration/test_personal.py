@@ -10,7 +10,7 @@ from gazestate_drivers.inputs import Marker
 from gazestate_drivers.samples import Block
 from gazestate_models.card import Feature
 from gazestate_models.model_file import DEFAULT_NAMES, Model, load_model
-from gazestate_models.training.data.examples import Batch
+from gazestate_models.training.data.examples import WindowSet
 from gazestate_models.training.methods.logistic import Logistic
 from tests.tracker import simulated_block
 
@@ -24,7 +24,7 @@ def person(effect, seed, trials=16, windows=8):
     truth = trial % 2
     scaled = rng.normal(size=(trials, 2))[trial] + 0.05 * rng.normal(size=(len(trial), 2))
     scaled += np.outer(truth - 0.5, effect)
-    return Batch(None, scaled, truth, trial, *np.full((2, len(trial)), ""))
+    return WindowSet(None, scaled, truth, trial, *np.full((2, len(trial)), ""))
 
 
 def test_a_person_unlike_the_others_is_told_to_use_their_own_model():
