@@ -11,6 +11,10 @@ class RecordingError(GazestateError):
     """A file cannot be read as a recording."""
 
 
+class PupilSizeError(RecordingError):
+    """A file does not say whether its pupil size is an area or a diameter."""
+
+
 class SourceError(GazestateError):
     """A device delivers nothing. `problem` is a stable code, such as `port_in_use`."""
 

@@ -31,23 +31,33 @@ class Changes:
 
     def after(self, t: Floats, values: Values) -> tuple[Self, list[Timed]]:
         """What is in force after these rows, and what they bring. Texts are str or None."""
+        changes, found = self.marked(t, values)
+        if not values.keys().isdisjoint(LIGHT):
+            changes, lit_t, cd_m2 = changes.lit(t, values)
+            found += map(Luminance, lit_t.tolist(), cd_m2.tolist())
+        return changes, found
+
+    def marked(self, t: Floats, values: Values) -> tuple[Self, list[Timed]]:
+        """`after` for the columns of text."""
         found: list[Timed] = []
-        marker, cd_m2 = None, self.cd_m2
+        marker = None if len(t) else self.marker
         if MARKER in values and len(t):
             cells = values[MARKER]
-            for row in np.flatnonzero(
-                cells != np.append(np.array([self.marker], object), cells[:-1])
-            ):
+            before = np.append(np.array([self.marker], object), cells[:-1])
+            for row in np.flatnonzero(cells != before):
                 found += _markers(float(t[row]), cells[row])
             marker = cells[-1]
-        if not values.keys().isdisjoint(LIGHT):
-            light = self._cd_m2(*(values.get(role, np.full(len(t), np.nan)) for role in LIGHT))
-            known = np.flatnonzero(np.isfinite(light + t))
-            for row in known[np.diff(light[known], prepend=cd_m2) != 0]:
-                found.append(Luminance(float(t[row]), cd_m2 := float(light[row])))
         if SCREEN_READINGS in values:
             found += _readings(values[SCREEN_READINGS])
-        return replace(self, marker=marker, cd_m2=cd_m2), found
+        return replace(self, marker=marker), found
+
+    def lit(self, t: Floats, values: Values) -> tuple[Self, Floats, Floats]:
+        """`after` for the light, as the times at which it changes and its values from then on."""
+        light = self._cd_m2(*(values.get(role, np.full(len(t), np.nan)) for role in LIGHT))
+        known = np.flatnonzero(np.isfinite(light + t))
+        rows = known[np.diff(light[known], prepend=self.cd_m2) != 0]
+        changes = replace(self, cd_m2=float(light[rows[-1]])) if len(rows) else self
+        return changes, t[rows], light[rows]
 
     def _cd_m2(self, shares: Floats, cd_m2: Floats) -> Floats:
         for role, light, most in zip(LIGHT, (shares, cd_m2), (1, MAX_CD_M2), strict=True):

@@ -95,7 +95,9 @@ def parse_map(query: str, roles: Iterable[str] = ROLES) -> dict[str, MappedColum
         if (role := given.strip().lower()) not in known:
             raise ColumnError(f"the column map has no role {no_such_role(role, known)}")
         if role in columns or not text.strip():
-            raise ColumnError(f"the column map must give `{role}` one column, as {role}=NAME.")
+            raise ColumnError(
+                f"the column map must give `{role}` one column, as {role}=NAME, or leave it out."
+            )
         columns[role] = MappedColumn.parse(role, text.strip())
     return columns
 
@@ -123,11 +125,12 @@ def is_covered(role: str, columns: ColumnMap) -> bool:
 
 
 def time_role(columns: ColumnMap) -> str:
-    if role := next((role for role in TICKS_PER_S if role in columns), None):
-        return role
+    return time_roles(columns)[0]
+
+
+def time_roles(columns: ColumnMap) -> list[str]:
+    if found := [role for role in TICKS_PER_S if role in columns]:
+        return found
     raise ColumnError(
         "it has no time column. Name it `t` for seconds, or `t_ms`, `t_us` or `t_ns`."
     )
-
-
-Column = MappedColumn  # until the LSL decoders use the new name

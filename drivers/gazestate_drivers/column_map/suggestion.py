@@ -1,23 +1,29 @@
-"""A column map guessed from a table's names and first rows. It is only ever shown, never used."""
+"""A column map from a table's names and first rows. It is only ever shown, never used.
+
+A role gets its column only where that is certain. Otherwise it is left blank, so that the map
+does not run until a person has decided.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
 
+from gazestate_drivers.column_map.roles import TICKS_PER_S
 from gazestate_drivers.samples import EYES, Floats
 
 TIME = re.compile(r"time|stamp|clock|ticks|^(t|ts|ms)\b")
 PUPIL = re.compile(r"pupil|psize|\bdia|\bpd\b")
-GAZE = re.compile(r"gaze|eye|direct|forward|raw|\bpo[rg]|screen|^\W*(px|deg|norm)?\W*$")
+GAZE = re.compile(r"gaze|eye|direct|forward|raw|\bpo[rg]|screen|^(px|deg|norm)?$")
 NOT_GAZE = re.compile(r"origin|pupil|head|mouse|cursor|target|camera")
+# The name of a point that can only be the gaze on a screen, and not a camera's or a headset's.
+PLAIN_GAZE = re.compile(r"gaze( (point|pos|position))?( (px|pixels?|deg|degrees|rad|norm))?")
 VALID = re.compile(r"valid|status|\bstate\b|confidence")
 MARKER = re.compile(r"^(marker|event|message|msg|trigger)s?$")
-# The longest step between samples that makes each unit likely.
-TIME_STEPS = {"t": 0.25, "t_ms": 250, "t_us": 250e3, "t_ns": np.inf}
+STEPS_S = (0.0004, 0.06)  # from 2000 Hz to about 20 Hz
+DIAMETERS_MM = (2, 8)
 
 
 class _Seen(NamedTuple):
@@ -61,7 +67,9 @@ def _describe(name: str, cells: Sequence[str | None]) -> _Seen:
 def _number(cell: str | None) -> float:
     try:
         number = float(
-            {"true": "1", "false": "0"}.get(text := str(cell).lower(), text).replace(",", ".")
+            {"true": "1", "false": "0"}.get(text := str(cell).lower(), text)
+            .replace(",", ".")
+            .replace("_", " ")
         )
     except ValueError:
         return np.nan
@@ -73,17 +81,19 @@ def _typical(values: Floats) -> float:
     return float(np.median(values[values > 0])) if (values > 0).any() else np.nan
 
 
-def _time(columns: Sequence[_Seen]) -> Iterator[tuple[str, str]]:
+def _time(columns: Sequence[_Seen]) -> list[tuple[str, str]]:
+    """A rising column whose steps are a tracker's in its unit. Any such clock will do."""
     named = [column for column in columns if TIME.search(column.words)]
     # A `stamp` tends to be the tracker's own time, and a `time` the frame's.
     for column in sorted(named, key=lambda column: "stamp" not in column.words):
         steps = np.diff(column.numbers)
-        if (steps > 0).any() and (steps < 0).mean() < 0.01:
-            role = next(role for role, most in TIME_STEPS.items() if _typical(steps) < most)
-            is_ticks = role == "t_us" and re.search("100 ?ns|ticks", column.words)
-            yield "t_100ns" if is_ticks else role, column.name
-            return
-    yield from [("t", c.name) for c in named if any(":" in (cell or "") for cell in c.cells)][:1]
+        if (steps > 0).sum() > len(steps) / 5 and (steps < 0).sum() < len(steps) / 100:
+            is_ticks = re.search("100 ?ns|ticks", column.words)
+            for role in ["t_100ns"] if is_ticks else ["t", "t_ms", "t_us", "t_ns"]:
+                if STEPS_S[0] < _typical(steps) / TICKS_PER_S[role] < STEPS_S[1]:
+                    return [(role, column.name)]
+    dated = [c for c in named if any(re.search(r":\d\d\.\d\d", cell or "") for cell in c.cells)]
+    return [("t", column.name) for column in dated[:1]]
 
 
 def _gaze(columns: Sequence[_Seen], eye: str) -> list[tuple[str, str]]:
@@ -92,49 +102,61 @@ def _gaze(columns: Sequence[_Seen], eye: str) -> list[tuple[str, str]]:
         words = column.words
         if column.eye == eye and column.axis and GAZE.search(words) and not NOT_GAZE.search(words):
             points.setdefault(words, {})[column.axis] = column
-    for words, axes in sorted(points.items(), key=lambda point: "gaze" not in point[0]):
-        if {"x", "y"} <= axes.keys() and (unit := _gaze_unit(words, axes)):
-            return [(f"{eye}_{axis}_{unit}", axes[axis].name) for axis in sorted(axes)]
-    return []
+    units = {words: _gaze_unit(words, axes) for words, axes in points.items()}
+    if not (candidates := [words for words, unit in units.items() if unit]):
+        return []
+    words = next((words for words in candidates if units[words] == "dir"), candidates[0])
+    # Centred numbers do not show their unit or which way is up, nor a direction which is right.
+    is_certain = len(candidates) == 1 and PLAIN_GAZE.fullmatch(words)
+    is_certain = is_certain and units[words] in ("px", "norm")
+    return [
+        (f"{eye}_{axis}_{units[words]}", column.name if is_certain else "")
+        for axis, column in sorted(points[words].items())
+    ]
 
 
 def _gaze_unit(words: str, axes: Mapping[str, _Seen]) -> str | None:
     values = np.column_stack([column.numbers for column in axes.values()])
     values = values[np.isfinite(values).all(axis=1) & ~np.isin(values, (0, -1)).all(axis=1)]
-    if not len(values):
+    if not len(values) or not {"x", "y"} <= axes.keys():
         return None
     size = _typical(np.linalg.norm(values, axis=1))
     if "z" in axes:  # a position in space is no gaze
         return "dir" if abs(size - 1) < 0.02 else None
     if stated := re.search(r"\b(deg|rad)", words):
         return stated[1]
-    is_centred = (values < 0).mean() > 0.2
-    if size < 2:
-        return "rad" if is_centred else "norm"
-    return "deg" if size < 40 else "cpx" if is_centred else "px"
+    is_centred = (values < 0).any(axis=1).mean() > 0.05
+    if size < 1.5:
+        return "rad" if is_centred or size < 0.4 else "norm"
+    return "deg" if size < 200 else "cpx" if is_centred else "px"
 
 
 def _pupil(columns: Sequence[_Seen], eye: str) -> list[tuple[str, str]]:
-    for column in columns:
-        size, words = _typical(column.numbers), column.words
-        is_size = PUPIL.search(words) and not column.axis and not VALID.search(words)
-        if column.eye == eye and is_size and size > 0:
-            stated = re.search("area|radius", words)
-            kind = "m" if 0.001 < size < 0.01 else "mm" if 1.5 < size < 9 else "au"
-            return [(f"{eye}_pupil_{stated[0] if stated else kind}", column.name)]
-    return []
+    sizes = [
+        column
+        for column in columns
+        if column.eye == eye and not column.axis and _typical(column.numbers) > 0
+        if PUPIL.search(column.words) and not VALID.search(column.words)
+    ]
+    if not sizes:
+        return []
+    column = sizes[0]
+    size, (least_mm, most_mm) = _typical(column.numbers), DIAMETERS_MM
+    if stated := re.search("area|radius", column.words):
+        kind, is_certain = stated[0], stated[0] == "area" or least_mm < 2 * size < most_mm
+    elif least_mm < size < most_mm or least_mm < 1000 * size < most_mm:
+        kind, is_certain = "mm" if size > 1 else "m", True
+    else:  # which may be an area
+        kind, is_certain = "au", "dia" in column.words
+    return [(f"{eye}_pupil_{kind}", column.name if is_certain and len(sizes) == 1 else "")]
 
 
 def _valid(columns: Sequence[_Seen], eye: str) -> list[tuple[str, str]]:
-    """Takes the commonest value for the good one."""
+    """Only a plain flag is certain. Which values of a code are good, only a manual says."""
     for column in columns:
-        common = [cell for cell, _ in Counter(filter(None, column.cells)).most_common(1)]
-        if column.eye == eye and VALID.search(column.words) and common:
-            kind = next(
-                (f"{word}_valid" for word in ("pupil", "gaze") if word in column.words), "valid"
-            )
-            if not ((column.numbers >= 0) & (column.numbers <= 1)).all():
-                return [(f"{eye}_{kind}", f"{column.name}:{common[0]}")]
-            if np.median(column.numbers) > 0.5:
-                return [(f"{eye}_{kind}", column.name)]
+        if column.eye == eye and VALID.search(column.words) and any(column.cells):
+            kind = next((f"{w}_valid" for w in ("pupil", "gaze") if w in column.words), "valid")
+            is_flag = np.isin(column.numbers, (0, 1)).all() and column.numbers.mean() > 0.5
+            is_certain = is_flag and re.search(r"\bvalid", column.words)
+            return [(f"{eye}_{kind}", column.name if is_certain else "")]
     return []

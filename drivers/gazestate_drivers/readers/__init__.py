@@ -82,15 +82,17 @@ def read_rows(
 def find_recordings(path: Path, screen: ScreenHints = NO_HINTS) -> list[Path]:
     """The recordings in a folder and below it. A file, or a device's own folder, is one.
 
+    A table of several people gives `FILE#NAME` for each.
     With `FOLDER?MAP`, the tables' paths carry the map.
     """
-    from gazestate_drivers.readers.finding import recordings_in
+    from gazestate_drivers.readers.finding import people_in, recordings_in
     from gazestate_drivers.readers.registry import device_files
 
     request = Request.of(path, screen)
     with _explained(request):
-        is_one = not request.path.is_dir() or device_files(request.path)
-        return [path] if is_one else recordings_in(request)
+        if not request.path.is_dir():
+            return people_in(path, request)
+        return [path] if device_files(request.path) else recordings_in(request)
 
 
 def read_table(path: str | Path, is_header: Callable[[set[str]], bool]) -> "Piece | None":
@@ -99,7 +101,7 @@ def read_table(path: str | Path, is_header: Callable[[set[str]], bool]) -> "Piec
 
     request = Request.of(path, NO_HINTS)
     with _explained(request):
-        sheet = File.of(request).sheet(is_header)
+        sheet = File.of(request).chosen(lambda file: file.sheet(is_header)).sheet(is_header)
         return sheet and sheet.whole()
 
 
@@ -111,7 +113,8 @@ def plain_path(path: str | Path) -> Path:
 def _request(path: str | Path, screen: ScreenHints) -> Request:
     """A folder that holds just one recording stands for it."""
     request = Request.of(path, screen)
-    if request.path.is_dir() and len(found := find_recordings(Path(path), screen)) == 1:
+    found = find_recordings(Path(path), screen) if request.path.is_dir() else []
+    if len({*map(plain_path, found)}) == 1:
         return replace(Request.of(found[0], screen), choice=request.choice)
     return request
 

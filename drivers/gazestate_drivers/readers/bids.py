@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_pascal
 
 from gazestate_drivers.column_map.roles import TICKS_PER_S, MappedColumn, has_signal
@@ -17,6 +17,7 @@ from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.readers import bids_layout as layout
 from gazestate_drivers.readers.contents import Contents, Request, Rows
+from gazestate_drivers.readers.eyelink_messages import Messages
 from gazestate_drivers.readers.table import Table
 from gazestate_drivers.readers.text.cell_values import key_of
 from gazestate_drivers.readers.text.named_columns import Sheet, first_lines
@@ -34,9 +35,16 @@ class _Eye(BaseModel):
 
     columns: list[str] = Field(min_length=1)
     sampling_frequency: float = Field(gt=0)
-    recorded_eye: Literal["left", "right", "cyclopean"]
-    start_time: float = 0.0
-    sample_coordinate_system: str = "gaze-on-screen"
+    # eye2bids writes "Left", a list of one start time, and the gaze's unit in a key of its own.
+    recorded_eye: Annotated[
+        Literal["left", "right", "cyclopean"], BeforeValidator(lambda eye: str(eye).lower())
+    ]
+    start_time: Annotated[
+        float, BeforeValidator(lambda t: t[0] if t and isinstance(t, list) else t)
+    ] = 0.0
+    sample_coordinate_units: str | None = None
+    sample_coordinate_system: str | None = None
+    manufacturer: str | None = None
 
     def says(self, column: str, key: str) -> str:
         about = (self.model_extra or {}).get(column)
@@ -49,7 +57,7 @@ def read(request: Request) -> Contents:
     shown = layout.sidecar(request.path, "events").get("StimulusPresentation")
     shown = shown if isinstance(shown, dict) else {}
     screen = Screen.resolve(request.screen, _screen(shown))
-    tables, notes, markers = [], [], []
+    tables, notes = [], []
     for path, eye in eyes.items():
         file = replace(request, path=path, columns=False)
         sheet = Sheet(file, eye.columns, "\t", has_header=False)
@@ -61,23 +69,28 @@ def read(request: Request) -> Contents:
             notes.append("Gaze is left out, because it is in no unit that gives degrees.")
         tables.append(Table(sheet, {time: MappedColumn(TIME), **columns}, screen))
         if path == next(iter(eyes)):
-            origin_t = first_t - eye.start_time
-            markers += _messages(file, first_t, TICKS_PER_S[time], eye.sampling_frequency)
+            origin_t = _origin_t(first_t, TICKS_PER_S[time], eye.start_time)
+            markers = _messages(file, first_t, TICKS_PER_S[time], eye.sampling_frequency)
+            is_eyelink = re.match("(?i)sr.?research", eye.manufacturer or "")
+            sent = [(1e3 * marker.t, marker.text) for marker in markers if is_eyelink]
+            messages = Messages(request, sent)
+            markers = [*messages.markers] if is_eyelink else markers
     events = next(reversed(layout.applying(request.path, "events.tsv")), None)
     markers += _events(request.at(events), origin_t) if events else []
+    subject = layout.entities(request.path).get("sub")
     tolerance_s = 0.5 / eye.sampling_frequency
 
     def rows() -> Iterator[Rows]:
         streams = [(rows.block for rows in in_order(table.rows(), request)) for table in tables]
         for count, block in enumerate(_joined(streams, tolerance_s) if streams[1:] else streams[0]):
-            yield Rows(block, markers=() if count else markers)
+            yield Rows(block, messages.columns(block.t), () if count else markers)
 
     return Contents(
         "BIDS eye tracking",
         rows,
         tables[0].contents().screen,
         tuple(dict.fromkeys(notes)),
-        person=f"sub-{layout.entities(request.path).get('sub', '')}",
+        person=f"sub-{subject}" if subject else None,
         events=(events, origin_t) if events else None,
     )
 
@@ -113,10 +126,17 @@ def _clock(sheet: Sheet, eye: _Eye) -> tuple[str, float]:
     return role, float(ticks[0]) / TICKS_PER_S[role]
 
 
+def _origin_t(first_t: float, ticks_per_s: float, start_time: float) -> float:
+    """When the events' onsets are 0. eye2bids gives the tracker's first stamp as `StartTime`."""
+    is_stamp = abs(start_time / ticks_per_s - first_t) < 1 and ticks_per_s > 1 and first_t > 1
+    return start_time / ticks_per_s if is_stamp else first_t - start_time
+
+
 def _columns(sheet: Sheet, eye: _Eye, origin: str) -> dict[str, MappedColumn]:
     side, columns = eye.recorded_eye.replace("cyclopean", "both"), {}
-    unit = GAZE_UNITS.get(eye.says("x_coordinate", "Units")[:3])
-    if unit in ("px", "norm") and eye.sample_coordinate_system != "gaze-on-screen":
+    stated = (eye.says("x_coordinate", "Units"), (eye.sample_coordinate_units or "").lower())
+    unit = next(filter(None, (GAZE_UNITS.get(units[:3]) for units in stated)), None)
+    if unit in ("px", "norm") and eye.sample_coordinate_system not in (None, "gaze-on-screen"):
         unit = None  # pixels of a camera whose lens is not known
     unit = "cpx" if unit == "px" and "center" in origin else unit
     if unit and {"x_coordinate", "y_coordinate"} <= {*sheet.keys}:
@@ -124,15 +144,19 @@ def _columns(sheet: Sheet, eye: _Eye, origin: str) -> dict[str, MappedColumn]:
         columns[f"{side}_x_{unit}"] = MappedColumn("x_coordinate", "right" in origin)
         columns[f"{side}_y_{unit}"] = MappedColumn("y_coordinate", is_up)
     if PUPIL in sheet.keys:
-        units = eye.says(PUPIL, "Units")
-        measure = re.search("area|diameter|radius|$", eye.says(PUPIL, "Description"))
-        kind = "mm" if re.fullmatch("mm|millimet.*", units) else "au"
-        if "2" in units or (measure and measure[0] == "area"):
-            kind = "area"
-        elif kind == "mm" and measure and measure[0] == "radius":
-            kind = "radius"
-        columns[f"{side}_pupil_{kind}"] = MappedColumn(PUPIL)
+        columns[f"{side}_pupil_{_pupil_kind(sheet.request, eye)}"] = MappedColumn(PUPIL)
     return columns
+
+
+def _pupil_kind(request: Request, eye: _Eye) -> str:
+    units = eye.says(PUPIL, "Units")
+    measures = {*re.findall(r"\b(area|diameter|radius)", eye.says(PUPIL, "Description"))}
+    if re.search("[2²]|square", units) or measures == {"area"}:
+        return "area"
+    if re.fullmatch("mm|millimet.*", units):
+        return "radius" if measures == {"radius"} else "mm"
+    is_length = units in ("m", "cm") or (measures and "area" not in measures)
+    return "au" if is_length else request.pupil_kind(PUPIL)
 
 
 def _screen(shown: Mapping[str, Any]) -> ScreenHints:
@@ -166,7 +190,7 @@ def _messages(file: Request, first_t: float, ticks_per_s: float, rate_hz: float)
     if not path.is_file() or "message" not in map(key_of, names):
         return []
     sheet = Sheet(file.at(path), names, "\t", strict=False, has_header=False)
-    by_row = about.get("OnsetSource", "n/a") == "n/a"
+    by_row = about.get("OnsetSource", about.get("ForeignIndexColumn", "n/a")) == "n/a"
     return [
         Marker(first_t + onset / rate_hz if by_row else onset / ticks_per_s, text)
         for onset, text in _texts(sheet, "message")

@@ -8,8 +8,10 @@ from typing import Any
 from gazestate_drivers.errors import RecordingError
 
 ROOT_FILE = "dataset_description.json"
-SAMPLES = "sub-*_physio.tsv*"
-TABLES = re.compile(r"sub-.*_(\w*events|scans|sessions|channels|electrodes|stim)\.tsv(\.gz)?")
+SAMPLES = "*_physio.tsv*"  # eye2bids names its files after the EDF file
+TABLES = re.compile(
+    r"(sub-.*_(events|scans|sessions|channels|electrodes|stim)|.*_physioevents)\.tsv(\.gz)?"
+)
 DEPTH = 4  # the root, a subject, a session and a kind of data
 
 
@@ -31,17 +33,20 @@ def is_companion(path: Path) -> bool:
 
 def eye_files(path: Path) -> dict[Path, dict[str, Any]]:
     """The files of this one's run that hold eye tracking, each with its sidecar."""
-    run = entities(path) | {"recording": ""}
     found = {
         other: sidecar(other, "physio")
         for other in sorted(path.parent.glob(SAMPLES))
-        if entities(other) | {"recording": ""} == run
+        if _run(other) == _run(path)
     }
     return {
         other: about
         for other, about in found.items()
         if about.get("PhysioType") == "eyetrack" or "_recording-eye" in other.name
     }
+
+
+def _run(path: Path) -> list[str]:
+    return [part for part in path.name.split("_")[:-1] if not part.startswith("recording-")]
 
 
 def entities(path: Path) -> dict[str, str]:
@@ -57,7 +62,7 @@ def applying(path: Path, ending: str) -> list[Path]:
         for folder in folders[depth::-1]
         for other in sorted(folder.glob(f"*{ending}"), key=lambda other: len(entities(other)))
         if other.name.rpartition("_")[2] == ending and not other.name.startswith(".")
-        if entities(other).items() <= entities(path).items()
+        if {*other.name.split("_")[:-1]} <= {*path.name.split("_")}
     ]
 
 

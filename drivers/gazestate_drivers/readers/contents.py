@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gazestate_drivers.column_map.changes import Timed
 from gazestate_drivers.column_map.signals import is_corner
-from gazestate_drivers.errors import RecordingError
+from gazestate_drivers.errors import PupilSizeError, RecordingError
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Item
 from gazestate_drivers.samples import Block, Floats, Mask
@@ -35,6 +35,9 @@ class Request:
     dropped: Counter[str] = field(default_factory=Counter)  # rows left out, by cause
     column_map: str = ""  # as it stands after the path's `?`
     only: frozenset[str] | None = None  # the keys of the wanted columns, if not all are
+    worksheet: bytes | None = field(
+        default=None, repr=False
+    )  # as text, to read in the file's place
 
     @classmethod
     def of(cls, given: str | Path, screen: ScreenHints) -> Self:
@@ -52,7 +55,17 @@ class Request:
 
     def at(self, path: Path) -> Self:
         """The same request for another file of the recording."""
-        return replace(self, path=path)
+        return replace(self, path=path, worksheet=None)
+
+    def pupil_kind(self, column: str) -> str:
+        """The ending of the role for a size that may be an area or a diameter."""
+        if not self.screen.pupil_size:
+            raise PupilSizeError(
+                f"{self.path}: it does not say whether `{column}` is an area or a diameter, and a "
+                "wrong guess doubles or halves every effect. Add --pupil-size area or "
+                "--pupil-size diameter. An EyeLink records the area unless it was set otherwise."
+            )
+        return "area" if self.screen.pupil_size == "area" else "au"
 
     def refuse(self, why: str) -> NoReturn:
         raise RecordingError(f"{self.path}: {why}")
@@ -124,6 +137,12 @@ def without_zeros(xy_px: Floats) -> Floats:
 
 def positive(sizes: Floats) -> Floats:
     return np.where(sizes > 0, sizes, np.nan)
+
+
+def typical(values: Floats) -> float | None:
+    """The median of those that are known."""
+    known = values[np.isfinite(values)]
+    return float(np.median(known)) if len(known) else None
 
 
 def stem_of(path: Path) -> str:

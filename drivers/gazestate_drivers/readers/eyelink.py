@@ -2,35 +2,52 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from io import StringIO
 
 import numpy as np
+import polars as pl
 
 from gazestate_drivers.pupil_labs.scene import HEAD_RELATIVE
 from gazestate_drivers.readers.contents import Contents, Request, Rows, positive
-from gazestate_drivers.readers.eyelink_messages import Messages
+from gazestate_drivers.readers.eyelink_messages import NUMBER, Messages
 from gazestate_drivers.readers.text.lines import whole_lines
 from gazestate_drivers.samples import EYES, Block, Floats
 
-OTHER_LINE = re.compile(r"\n(?!\d)[^\n]*")  # a sample begins with its time
+OTHER_LINE = re.compile(r"\n(?!\d)([^\n]*)")  # a sample begins with its time
+MESSAGE = re.compile(rf"MSG[ \t]+{NUMBER}[ \t]+(.*)")
+START = re.compile(rf"START\s+{NUMBER}")
+RESOLUTION = re.compile(rf"END\s.*\sRES\s+{NUMBER}\s+{NUMBER}")
+BARE_SAMPLE = re.compile(r"\d+(\.\d)?(\t *(-?\d+\.\d|\.))+\t[.ICR]{3,5}\s*")  # ends in its flags
 HREF_DISTANCE = 15_000  # head-referenced positions are on a plane this many units away
 UNCALIBRATED = "The samples are places in the eye camera. For gaze, convert with edf2asc -sg."
 
 
 def is_asc(lines: Sequence[str]) -> bool:
-    return any(re.match(r"\*\* .*(EDF|EYELINK)|START\s+\d+\s+(LEFT|RIGHT)", s) for s in lines)
+    is_bare = bool(BARE_SAMPLE.fullmatch(lines[0]))  # which reading refuses, with the way out
+    return is_bare or any(
+        re.match(r"\*\* .*(EDF|EYELINK)|START\s+\d+\s+(LEFT|RIGHT)", s) for s in lines
+    )
 
 
 def read(request: Request) -> Contents:
-    messages = Messages(request)
+    # A pass of its own, since a message may date itself back and the scale follows the samples.
+    lines = [line for text in whole_lines(request) for line in OTHER_LINE.findall(f"\n{text}")]
+    messages = Messages(
+        request,
+        [(float(found[1]), found[2]) for found in map(MESSAGE.match, lines) if found],
+        [(float(found[1]), float(found[2])) for found in map(RESOLUTION.match, lines) if found],
+        [float(found[1]) for found in map(START.match, lines) if found],
+    )
 
     def rows() -> Iterator[Rows]:
-        yield Rows(Block.missing(np.empty(0), "au"), markers=messages.markers)
-        yield from map(Rows, _Samples(request, messages).blocks())
+        none = Block.missing(np.empty(0), "au")
+        yield Rows(none, messages.columns(none.t), messages.markers)
+        for block in _Samples(request, messages).blocks():
+            yield Rows(block, messages.columns(block.t))
 
-    if messages.position_kind == "HREF":
+    position_kind = next((line.split()[1:2] for line in lines if line.startswith("SAMPLES")), [])
+    if position_kind == ["HREF"]:
         return Contents("EyeLink ASC", rows, notes=(HEAD_RELATIVE,))
-    if messages.position_kind == "PUPIL":
+    if position_kind == ["PUPIL"]:
         return Contents("EyeLink ASC", rows, notes=(UNCALIBRATED,))
     return Contents("EyeLink ASC", rows, messages.screen, messages.notes)
 
@@ -50,10 +67,11 @@ class _Samples:
     def blocks(self) -> Iterator[Block]:
         for source in whole_lines(self._request):
             whole = source.rpartition("\n")[0]  # an unended last sample was cut short
-            for part in re.split(r"(?=\nSTART\s)", f"\n{whole}"):
-                for line in OTHER_LINE.findall(part):
+            for part in (f"\n{part}" for part in re.split(r"\n(?=START\s)", whole)):
+                parts = OTHER_LINE.split(part)
+                for line in parts[1::2]:
                     self._announce(line.split())
-                if samples := OTHER_LINE.sub("", part):
+                if samples := "".join(parts[::2]):
                     yield self._block(self._numbers(samples))
 
     def _announce(self, words: list[str]) -> None:
@@ -73,7 +91,7 @@ class _Samples:
         block = Block.missing(t_ms / 1e3, "au")
         sizes = positive(eyes[..., 2])
         # Without a pupil there is no gaze, whatever number `edf2asc -miss` puts in its place.
-        positions = np.where(eyes[..., 2:] == 0, np.nan, eyes[..., :2])
+        positions = np.where(eyes[..., 2:] > 0, eyes[..., :2], np.nan)
         block.gaze_deg[:, self._eyes] = self._degrees(positions)
         block.pupil[:, self._eyes] = 2 * np.sqrt(sizes / np.pi) if self._is_area else sizes
         return block
@@ -88,12 +106,21 @@ class _Samples:
     def _numbers(self, samples: str) -> Floats:
         if not self._eyes:
             self._request.refuse(
-                "no START line says which eyes its samples are of. "
-                "Convert it again with both samples and events."
+                "no START line says which eyes these EyeLink samples are of, or in what unit. "
+                "Name the EDF file, or run edf2asc again with both samples and events."
             )
-        text = StringIO(re.sub(r"\.(?<=\s\.)(?=\s|$)", "nan", samples))  # a lone dot is missing
+        if re.match(r"\n.*\S +\S", samples):  # blanks in place of edf2asc's tabs
+            samples = re.sub("[ \t]+", "\t", samples)
+        names = ["t", *(f"{eye}{value}" for eye in self._eyes for value in "xyp")]
         try:
-            return np.loadtxt(text, usecols=range(1 + 3 * len(self._eyes)), ndmin=2, comments=None)
-        except ValueError as error:
-            cause = str(error).partition(" at row")[0]
+            return pl.read_csv(
+                "\t".join(names).encode() + samples.encode().translate(None, b" "),
+                separator="\t",
+                quote_char=None,
+                schema=dict.fromkeys(names, pl.Float64),
+                null_values=".",
+                truncate_ragged_lines=True,
+            ).to_numpy()
+        except pl.exceptions.PolarsError as error:
+            cause = str(error).partition(" as dtype")[0].partition("\n")[0][:80]
             self._request.refuse(f"a sample is damaged ({cause}). Convert the EDF file again.")

@@ -17,7 +17,10 @@ from gazestate_drivers.results import result_kind
 
 log = logging.getLogger(__name__)
 
-DATA = re.compile(r"[^.].*\.(parquet|xdf|(csv|tsv|txt|asc)(\.gz)?)", re.IGNORECASE)
+DATA = re.compile(  # but not hidden, nor the lock of an open workbook
+    r"(?![.~]).+\.(parquet|xdf|xls[xmb]?|ods|(csv|tsv|txt|asc|gazedata)(\.gz)?)|livedata\.json\.gz",
+    re.IGNORECASE,
+)
 NOTES = re.compile(r"(readme|notes?|licen[cs]e|changes)\.txt", re.IGNORECASE)
 LOG_COLUMN = re.compile(r"trial|onset|start|condition|participant|subject|person|label")
 
@@ -29,27 +32,36 @@ def recordings_in(request: Request) -> list[Path]:
     found: list[Path] = []
     logs: list[Path] = []
     for path in _candidates(request.path):
-        kind = "known" if path.is_dir() else _kind(Request(path, screen))
+        kind, names = ("known", []) if path.is_dir() else _look_into(Request(path, screen))
         path_and_map = path if kind == "known" else _with_map(path, request.column_map)
-        (logs if kind == "log" else found).append(path_and_map)
+        (logs if kind == "log" else found).extend(_for_each(path_and_map, names))
     for path in logs if found else ():
         log.warning("Passed over %s, which has no column of gaze or pupil size.", path)
     return found or logs
 
 
-def _kind(request: Request) -> Literal["known", "log", "other"]:
+def people_in(path: Path, request: Request) -> list[Path]:
+    """A file's path, or one for each person if it is a table of several."""
+    return _for_each(path, [] if request.choice else _look_into(request)[1])
+
+
+def _for_each(path: Path, names: list[str]) -> list[Path]:
+    return [Path(f"{path}#{name}") for name in names] if len(names) > 1 else [path]
+
+
+def _look_into(request: Request) -> tuple[Literal["known", "log", "other"], list[str]]:
+    """What kind of file it is, and the people that it names."""
     try:
-        file = File.of(request)
-        if mapped.by_map(file) or file.head.startswith(gazestate_xdf.MAGIC):
-            return "other"
-        if registry.reader_of(file):
-            return "known"
+        file = File.of(request).chosen(registry.reader_of)
+        if found := registry.reader_of(file):
+            takes_map = file.head.startswith(gazestate_xdf.MAGIC) or mapped.by_map(file)
+            return "other" if takes_map else "known", found.people()
         sheet = mapped.any_sheet(file)
         if sheet and any(map(LOG_COLUMN.search, sheet.keys)):
-            return "other" if has_signal(mapped.suggested_map(sheet)) else "log"
+            return "other" if has_signal(mapped.suggested_map(sheet)) else "log", []
     except (GazestateError, OSError):
         pass  # reading it will say why
-    return "other"
+    return "other", []
 
 
 def _with_map(path: Path, column_map: str) -> Path:

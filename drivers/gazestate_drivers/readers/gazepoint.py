@@ -13,6 +13,7 @@ from gazestate_drivers.gazepoint.fields import RecordReader
 from gazestate_drivers.geometry import Screen
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.readers.contents import Contents, Rows
+from gazestate_drivers.readers.table_time import EndToEnd
 from gazestate_drivers.readers.text.named_columns import Sheet
 
 TIME = re.compile(r"time(\(.*)?")  # with the date of the recording in brackets
@@ -34,6 +35,8 @@ def is_companion(path: Path) -> bool:
 def read(sheet: Sheet) -> Contents:
     time = next(filter(TIME.fullmatch, sheet.keys))
     ticks = next(filter(None, map(TICKS.fullmatch, sheet.keys)), None)
+    if ticks and (first := next(sheet.pieces([ticks[0], time]), None)):
+        ticks = ticks if first.unrounded(ticks[0], time) == ticks[0] else None
     fields = [*filter(FIELD.fullmatch, sheet.keys)]
     clocks = [time, *([ticks[0]] if ticks else [])]
     screen = Screen.resolve(sheet.request.screen)
@@ -41,6 +44,7 @@ def read(sheet: Sheet) -> Contents:
 
     def rows() -> Iterator[Rows]:
         reader, offset_s = RecordReader(screen), np.nan
+        clock = EndToEnd([STIMULUS] if STIMULUS in sheet.keys else [])
         for piece in sheet.pieces([*clocks, *fields, "user", STIMULUS]):
             piece = piece.where(np.isfinite(piece.numbers(*clocks, *fields)).sum(axis=1) > 0)
             if not len(piece):
@@ -50,6 +54,8 @@ def read(sheet: Sheet) -> Contents:
                 ticks_s = counted[0] / int(ticks[1])
                 offsets_s = [*filter(np.isfinite, [offset_s, *(t - ticks_s)[:20]]), np.nan]
                 t = ticks_s + (offset_s := offsets_s[0])
+            else:
+                t = clock.rising(t, piece)
             users, values = piece.text("user"), piece.numbers(*fields).tolist()
             records: list[Any] = [
                 dict(zip(names, [0, user or "", *row], strict=True))

@@ -1,7 +1,7 @@
 """Tables of no known format: read by the user's column map, or refused with a map to try."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NoReturn
@@ -10,8 +10,10 @@ from gazestate_drivers.column_map import roles
 from gazestate_drivers.column_map.roles import ColumnError, ColumnMap, MappedColumn
 from gazestate_drivers.column_map.suggestion import as_query, suggest
 from gazestate_drivers.readers.contents import Contents
-from gazestate_drivers.readers.recognition import File
-from gazestate_drivers.readers.table import PART, PERSON, Table
+from gazestate_drivers.readers.people import names_in
+from gazestate_drivers.readers.recognition import File, Found
+from gazestate_drivers.readers.table import PART, PERSON, Table, TableLayout
+from gazestate_drivers.readers.table import is_header as is_table
 from gazestate_drivers.readers.text.cell_values import key_of
 from gazestate_drivers.readers.text.named_columns import SEPARATORS, Sheet
 from gazestate_drivers.readers.text.quoting import split
@@ -21,7 +23,7 @@ MESSAGE_WORD = "MSG"
 MOST_COLUMNS_LISTED = 80
 
 
-def by_map(file: File) -> Callable[[], Contents] | None:
+def by_map(file: File) -> Found | None:
     """The format of every table that has all the columns of the user's map."""
     given, drops_repeats = _users_map(file)
     names = {key_of(column.name) for column in given.values() if not column.name.isdecimal()}
@@ -31,9 +33,23 @@ def by_map(file: File) -> Callable[[], Contents] | None:
 
     sheet = file.sheet(is_header) if names else any_sheet(file) if given else None
     if sheet and all(_key(sheet, column) for column in given.values()):
-        return partial(_read, sheet, given, drops_repeats)
-    # The configuration's map leaves other files alone, but one after a path must fit.
-    return partial(_refuse_map, file) if file.request.column_map else None
+        sheet = replace(sheet, message_word=MESSAGE_WORD)
+        people = [_key(sheet, given.pop(WHO))] if WHO in given else PERSON
+        layout = TableLayout(people, drops_repeats)
+        return Found(partial(_read, sheet, given, layout), partial(names_in, sheet, people))
+    is_meant = file.request.column_map or (given and _is_meant_for(file, given))
+    return Found(partial(_refuse_map, file)) if is_meant else None
+
+
+def _is_meant_for(file: File, given: ColumnMap) -> bool:
+    """A map for many files leaves other formats alone, but no misspelt column may go unnoticed.
+
+    It is meant for a table with one of its signals, and for the table format if it only adds to it.
+    """
+    signals = {key_of(PART.sub(r"\1", given[role].name)) for role in given if role in roles.SIGNALS}
+    is_whole = signals and not given.keys().isdisjoint(roles.TICKS_PER_S)
+    signals = {key for key in signals if not key.isdecimal()}
+    return bool(file.sheet(lambda keys: bool(keys & signals) or (not is_whole and is_table(keys))))
 
 
 def any_sheet(file: File) -> Sheet | None:
@@ -56,7 +72,7 @@ def any_sheet(file: File) -> Sheet | None:
 
 
 def suggested_map(sheet: Sheet) -> dict[str, str]:
-    """A guess from the names and the first rows, for a person to check."""
+    """What the names and the first rows show, with a blank where they leave a doubt."""
     keys = [key for key in sheet.keys if key and sheet.keys.count(key) == 1]
     lenient = replace(sheet, strict=False, message_word=MESSAGE_WORD)
     piece = next(lenient.pieces(keys), None)
@@ -70,15 +86,18 @@ def refuse(file: File, sheet: Sheet) -> NoReturn:
     seen = f"Its columns are {_listed(sheet.names)}."
     if absent := [column.name for column in given.values() if not _key(sheet, column)]:
         request.refuse(f"it has no column {absent[0]!r}, which the column map names. {seen}")
-    guess, advice = suggested_map(sheet), "This one is a guess, so check it"
+    guess = suggested_map(sheet)
     if not roles.has_signal(guess):
-        guess, advice = {"left_pupil_mm": "COLUMN"}, "For example"
-    elif guess.keys().isdisjoint(roles.GAZE):
+        guess |= {"left_pupil_mm": ""}
+    if guess.keys().isdisjoint(roles.TICKS_PER_S):
+        guess = {"t": "", **guess}
+    advice = "Check this one" if all(guess.values()) else "Fill in or remove the blanks of this one"
+    if guess.keys().isdisjoint(roles.GAZE):
         advice += ", and add the gaze if there is any"
     elif guess.keys().isdisjoint(roles.PUPIL):
         advice += ", and add the pupil if there is any"
-    if guess.keys().isdisjoint(roles.TICKS_PER_S):
-        guess = {"t": "COLUMN", **guess}
+    if any(role.endswith("_pupil_au") and not name for role, name in guess.items()):
+        advice += ". A pupil's role ends in _au for a diameter and in _area for an area"
     cause = "has no time column `t`" if roles.has_signal(sheet.keys) else "is in no known format"
     request.refuse(
         f"this table {cause}. {seen} Say which is which with a column map "
@@ -103,14 +122,12 @@ def _users_map(file: File) -> tuple[dict[str, MappedColumn], bool]:
     return given, repeats == "drop"
 
 
-def _read(sheet: Sheet, given: ColumnMap, drops_repeats: bool) -> Contents:
+def _read(sheet: Sheet, given: ColumnMap, layout: TableLayout) -> Contents:
     columns = {role: column._replace(name=_key(sheet, column)) for role, column in given.items()}
     taken = {column.name for column in columns.values()}
-    people = [columns.pop(WHO).name] if WHO in columns else PERSON
     # Columns that already bear a role's name keep it, unless the map says otherwise.
     spare = (key for key in sheet.keys if key not in taken and not roles.is_covered(key, columns))
-    sheet = replace(sheet, message_word=MESSAGE_WORD)
-    table = Table(sheet, roles.named_as_roles(spare) | columns, None, people, drops_repeats)
+    table = Table(sheet, roles.named_as_roles(spare) | columns, layout=layout)
     return table.contents("table with a column map")
 
 

@@ -13,9 +13,10 @@ from gazestate_drivers.geometry import Screen
 from gazestate_drivers.pupil_labs import scene
 from gazestate_drivers.pupil_labs.neon_data import BlinkFinder, NeonReading
 from gazestate_drivers.readers.contents import Contents, Request, Rows, positive
+from gazestate_drivers.readers.people import one_person
 from gazestate_drivers.readers.pupil_folder import Folder
-from gazestate_drivers.readers.text.named_columns import Sheet, markers_in, one_person
-from gazestate_drivers.samples import EYES, Block, Floats
+from gazestate_drivers.readers.text.named_columns import Sheet, markers_in
+from gazestate_drivers.samples import EYELID, EYES, Block, Floats
 
 STATES_FILE, GAZE_FILES = "3d_eye_states.csv", ("gaze.csv", "gaze_positions.csv")
 TIME = "timestamp_[ns]"
@@ -27,6 +28,7 @@ ONE_PUPIL = "pupil_diameter_[mm]"  # for both eyes, until spring 2024
 LIDS = tuple(f"eyelid_aperture_{eye}_[mm]" for eye in EYES)
 BLINK = ("start_timestamp_[ns]", "end_timestamp_[ns]")
 SAME_FRAME_S = 0.002
+BLINKING, NOT_WORN = 1, 2  # why the eyes are hidden
 NO_BLINKS = "Nothing in this export shows blinks, so attention is unreliable. Export blinks.csv."
 
 
@@ -56,6 +58,7 @@ def read_folder(request: Request, paths: Sequence[Path]) -> Contents:
     events = folder.extras(beside("events.csv"), lambda file: markers_in(file, TIME, "name", 1e9))
     blinks_s = folder.extras(beside("blinks.csv"), _blinks_s)
     blinks_are_told = blinks_s is not None or (gaze is not None and "blink_id" in gaze.keys)
+    has_lids = states is not None and LIDS[0] in states.keys
     screen = Screen.resolve(request.screen) if gaze and ON_SURFACE[0] in gaze.keys else None
 
     def rows() -> Iterator[Rows]:
@@ -64,7 +67,7 @@ def read_folder(request: Request, paths: Sequence[Path]) -> Contents:
         streams |= {"the pupils": _pupils(states, not blinks_are_told)} if states else {}
         streams = folder.until_damaged(streams)
         for values in _joined(*(streams.get(key, iter(())) for key in ("the gaze", "the pupils"))):
-            yield Rows(_block(values, blinks_s or []))
+            yield Rows(_block(values, blinks_s or [], has_lids))
 
     notes = [scene.HEAD_RELATIVE] * bool(gaze and not screen)
     notes += [NO_BLINKS] * (not blinks_are_told and not states)
@@ -100,7 +103,7 @@ def _blinks_s(file: Request) -> Iterator[list[float]]:
 
 
 def _gazes(sheet: Sheet, screen: Screen | None) -> Iterator[Floats]:
-    """Columns: seconds, x and y in degrees, and 1 where the eyes are hidden."""
+    """Columns: seconds, x and y in degrees, and why the eyes are hidden, if they are."""
     keys = _gaze_keys({*sheet.keys})
     camera = _camera(sheet.request.path.with_name("info.json"))
     for values in _values(sheet, *keys, "worn", "blink_id"):
@@ -109,7 +112,9 @@ def _gazes(sheet: Sheet, screen: Screen | None) -> Iterator[Floats]:
             x, y = screen.to_deg(values[:, 1:3] * screen.size_px).T
         else:
             x, y = (x, -y) if keys == ANGLES else camera.to_deg(x, y)
-        yield np.column_stack([t, x, y, (worn == 0) | np.isfinite(blink_id)])
+        yield np.column_stack(
+            [t, x, y, np.where(worn == 0, NOT_WORN, np.isfinite(blink_id) * BLINKING)]
+        )
 
 
 def _camera(info: Path) -> scene.SceneCamera:
@@ -120,7 +125,7 @@ def _camera(info: Path) -> scene.SceneCamera:
 
 
 def _pupils(sheet: Sheet, finds_blinks: bool) -> Iterator[Floats]:
-    """Columns: seconds, left and right in mm, and 1 where the eyes are found to be shut."""
+    """Columns: seconds, both pupils and both lids in mm, and whether a blink is found."""
     finder, has_lids = BlinkFinder(), LIDS[0] in sheet.keys
     keys = [sheet.first_of(key, ONE_PUPIL) for key in PUPILS]
     for values in _values(sheet, *keys, *LIDS):
@@ -132,15 +137,15 @@ def _pupils(sheet: Sheet, finds_blinks: bool) -> Iterator[Floats]:
             )
             sizes_mm = np.array([(sample.left_pupil, sample.right_pupil) for sample in samples])
             is_shut |= np.isnan(sizes_mm).all(axis=1) & (values[:, 1:3] > 0).any(axis=1)
-        yield np.column_stack([values[:, 0], sizes_mm, is_shut])
+        yield np.column_stack([values[:, 0], sizes_mm, values[:, 3:], is_shut * BLINKING])
 
 
 def _joined(gazes: Iterator[Floats], pupils: Iterator[Floats]) -> Iterator[Floats]:
     """Gaze with the pupils of the same frame, then any pupils that outlast the gaze.
 
-    Columns: seconds, x and y in degrees, left and right in mm, and whether the eyes are hidden.
+    Columns: seconds, x and y in degrees, both pupils and both lids, and why the eyes are hidden.
     """
-    held, last_t = np.empty((0, 4)), -np.inf
+    held, last_t = np.empty((0, 6)), -np.inf
     for gaze in gazes:
         t = gaze[:, 0]
         if not np.isfinite(t).any():
@@ -150,13 +155,13 @@ def _joined(gazes: Iterator[Floats], pupils: Iterator[Floats]) -> Iterator[Float
         while _recent_t(held[:, 0]) < until_t and (more := next(pupils, None)) is not None:
             held = np.concatenate([held, more[np.isfinite(more[:, 0])]])
             held = held[np.argsort(held[:, 0])]
-        found = np.full((len(t), 4), np.nan)
+        found = np.full((len(t), 6), np.nan)
         if len(held):
             found = held[np.minimum(held[:, 0].searchsorted(t - SAME_FRAME_S), len(held) - 1)]
             found[~(np.abs(found[:, 0] - t) <= SAME_FRAME_S)] = np.nan
             held = held[held[:, 0] > until_t - 3]
         last_t = t[np.isfinite(t)][-1]
-        yield np.column_stack([gaze[:, :3], found[:, 1:3], np.fmax(gaze[:, 3], found[:, 3])])
+        yield np.column_stack([gaze[:, :3], found[:, 1:5], np.fmax(gaze[:, 3], found[:, 5])])
     for rest in chain([held[held[:, 0] > last_t + SAME_FRAME_S]], pupils):
         yield np.insert(rest, [1, 1], np.nan, axis=1)
 
@@ -166,10 +171,11 @@ def _recent_t(t: Floats) -> float:
     return float(np.median(known[-21:])) if len(known) else -np.inf
 
 
-def _block(values: Floats, blinks_s: Sequence[Sequence[float]]) -> Block:
+def _block(values: Floats, blinks_s: Sequence[Sequence[float]], has_lids: bool) -> Block:
     """These trackers go on giving values through a blink, and when they are not worn."""
-    t, is_hidden = values[:, 0], values[:, 5] > 0
+    t, is_hidden = values[:, 0], values[:, 7] > 0
     starts_t, ends_t = np.sort(np.reshape(blinks_s, (-1, 2)), axis=0).T
     is_hidden |= starts_t.searchsorted(t, "right") > ends_t.searchsorted(t)
-    values[is_hidden, 1:] = np.nan
-    return Block(t, np.stack([values[:, 1:3]] * 2, axis=1), values[:, 3:5])
+    values[is_hidden, 1:5] = values[values[:, 7] == NOT_WORN, 5:7] = np.nan
+    lids = {EYELID: np.maximum(values[:, 5:7], 0)} if has_lids else {}
+    return Block(t, np.stack([values[:, 1:3]] * 2, axis=1), values[:, 3:5], "mm", lids)

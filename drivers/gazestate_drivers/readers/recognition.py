@@ -2,27 +2,38 @@
 
 import stat
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import polars as pl
 
+from gazestate_drivers.readers import workbook
 from gazestate_drivers.readers.contents import Contents, Request
+from gazestate_drivers.readers.people import names_in
 from gazestate_drivers.readers.text.frames import FrameSheet
 from gazestate_drivers.readers.text.lines import first_lines
 from gazestate_drivers.readers.text.named_columns import Sheet
 
 Reader = Callable[[Request], Contents]
-# Gives the call that reads the file, or None for a file of another format.
-Format = Callable[["File"], Callable[[], Contents] | None]
 
 
-class File(NamedTuple):
+class Found(NamedTuple):
+    """The calls that read a file, and that name the people in a table."""
+
+    read: Callable[[], Contents]
+    people: Callable[[], list[str]] = list
+
+
+Format = Callable[["File"], Found | None]  # None for a file of another format
+
+
+@dataclass(frozen=True)
+class File:
     """A file's first bytes, and its first lines as text."""
 
     request: Request
     head: bytes
-    lines: Sequence[str]
 
     @classmethod
     def of(cls, request: Request) -> Self:
@@ -30,7 +41,28 @@ class File(NamedTuple):
             request.refuse("it is not a regular file. Save the data to a file first.")
         with request.path.open("rb") as file:
             head = file.read(4096) or request.refuse("the file is empty.")
-        return cls(request, head, first_lines(request))
+        return cls(request, head)
+
+    @cached_property
+    def lines(self) -> Sequence[str]:
+        return [""] if self.is_parquet else first_lines(self.request)
+
+    def chosen(self, fits: Callable[[Self], object]) -> Self:
+        """The file itself, or of a workbook the sheet that `#NAME` names or that alone fits."""
+        request = self.request
+        if not workbook.is_workbook(request.path, self.head):
+            return self
+        texts = workbook.sheets(request)
+        if request.choice in texts and len(texts) > 1:
+            return type(self)(replace(request, choice=None, worksheet=texts[request.choice]), b"")
+        sheets = {name: type(self)(replace(request, worksheet=texts[name]), b"") for name in texts}
+        names = [name for name, sheet in sheets.items() if fits(sheet)]
+        if len(names) > 1:
+            request.refuse(
+                f"several sheets could be meant: {', '.join(names)}. "
+                f'Choose one, as in "{request.path.name}#{names[0]}".'
+            )
+        return sheets[names[0] if names else max(texts, key=lambda name: len(texts[name]))]
 
     @property
     def is_parquet(self) -> bool:
@@ -49,16 +81,31 @@ class File(NamedTuple):
 
 
 def by_magic(start: bytes, read: Reader) -> Format:
-    return lambda file: partial(read, file.request) if file.head.startswith(start) else None
+    return lambda file: Found(partial(read, file.request)) if file.head.startswith(start) else None
 
 
 def by_name(glob: str, read: Reader) -> Format:
-    return lambda file: partial(read, file.request) if file.request.path.match(glob) else None
+    return lambda file: (
+        Found(partial(read, file.request)) if file.request.path.match(glob) else None
+    )
 
 
 def by_lines(fits: Callable[[Sequence[str]], bool], read: Reader) -> Format:
-    return lambda file: partial(read, file.request) if fits(file.lines) else None
+    return lambda file: Found(partial(read, file.request)) if fits(file.lines) else None
 
 
-def by_header(fits: Callable[[set[str]], bool], read: Callable[[Sheet], Contents]) -> Format:
-    return lambda file: partial(read, sheet) if (sheet := file.sheet(fits)) else None
+def by_header(
+    fits: Callable[[set[str]], bool],
+    read: Callable[[Sheet], Contents],
+    people: Sequence[str] = (),
+    strict: bool = True,
+) -> Format:
+    """`people` are the keys of the columns that name them."""
+
+    def found(file: File) -> Found | None:
+        if not (sheet := file.sheet(fits)):
+            return None
+        sheet = replace(sheet, strict=strict)
+        return Found(partial(read, sheet), partial(names_in, sheet, people))
+
+    return found

@@ -1,12 +1,13 @@
 """Tells the formats apart by content, and says what to do with a file that is none of them."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn, cast
 
 from gazestate_drivers.readers import (
     bids,
     bids_layout,
+    built_in,
     eyelink,
     gazepoint,
     gazestate_xdf,
@@ -21,7 +22,14 @@ from gazestate_drivers.readers import (
     tobii_sdk,
 )
 from gazestate_drivers.readers.contents import Contents, Request
-from gazestate_drivers.readers.recognition import File, by_header, by_lines, by_magic, by_name
+from gazestate_drivers.readers.recognition import (
+    File,
+    Found,
+    by_header,
+    by_lines,
+    by_magic,
+    by_name,
+)
 
 
 def _xdf(request: Request) -> Contents:
@@ -37,27 +45,35 @@ FORMATS = (
     by_name(bids_layout.SAMPLES, bids.read),
     mapped.by_map,
     by_lines(tobii_glasses.is_gaze_data, tobii_glasses.read),
+    by_lines(
+        tobii_glasses.is_of_glasses_2, lambda request: request.refuse(tobii_glasses.GLASSES_2)
+    ),
     by_lines(eyelink.is_asc, eyelink.read),
     by_lines(smi_capture.is_capture, smi_capture.read),
-    by_header(table.is_header, table.read),
+    by_header(table.is_header, table.read, table.PERSON),
     by_header(smi.is_classic_header, smi.read_classic),
-    by_header(smi.is_flat_header, smi.read_flat),
-    by_header(tobii.is_header, tobii.read),
+    by_header(smi.is_flat_header, smi.read_flat, smi.PEOPLE),
+    by_header(tobii.is_header, tobii.read, tobii.PEOPLE, strict=False),
     by_header(pupil_core.is_export_header, pupil_core.read_export),
     by_header(neon.is_header, neon.read),
     by_header(gazepoint.is_header, gazepoint.read),
-    by_header(tobii_sdk.is_header, tobii_sdk.read),
+    by_header(tobii_sdk.is_header, tobii_sdk.read, table.PERSON),
+    built_in.by_built_in_map,
 )
 # Devices whose recording is a folder. Each has `files(folder)` and `read_folder(request, paths)`.
 FOLDERS = (pupil_core, neon, tobii_glasses)
 # Tests for the files that lie beside a recording and are none themselves.
-COMPANIONS = (bids_layout.is_companion, gazepoint.is_companion, tobii_sdk.is_companion)
+COMPANIONS = (
+    bids_layout.is_companion,
+    gazepoint.is_companion,
+    tobii_sdk.is_companion,
+    built_in.is_companion,
+)
 
 TO_EXPORT = {
     ".idf": "SMI's binary IDF cannot be read. Export the samples as text, with IDF Converter or "
     "with BeGaze's raw data export.",
     ".edf": "EyeLink's binary EDF cannot be read. Convert it to ASC with SR Research's edf2asc.",
-    **dict.fromkeys([".xlsx", ".xls", ".ods"], "a workbook cannot be read. Save its sheet as CSV."),
     ".h5": "HDF5 cannot be read. For Titta's files, save the `gaze` table as NAME.csv and the "
     "`msg` table as NAME_msg.csv.",
     ".zip": "it is compressed. Unpack it first.",
@@ -72,11 +88,14 @@ KNOWN = (
 def recognise(request: Request) -> Contents:
     if request.path.is_dir():
         return _folder(request)
-    file = File.of(request)
-    return read() if (read := reader_of(file)) else _refuse(file)
+    file = File.of(request).chosen(reader_of)
+    contents = (reader_of(file) or _refuse(file)).read()
+    if file.request.worksheet:
+        return replace(contents, format=f"{contents.format.removeprefix('CSV ')}, in a workbook")
+    return contents
 
 
-def reader_of(file: File) -> Callable[[], Contents] | None:
+def reader_of(file: File) -> Found | None:
     return next(filter(None, (fits(file) for fits in FORMATS)), None)
 
 

@@ -11,14 +11,16 @@ from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.pupil_labs.scene import HEAD_RELATIVE
 from gazestate_drivers.readers.contents import Contents, Rows, positive, without_zeros
+from gazestate_drivers.readers.people import one_person
 from gazestate_drivers.readers.text.cell_values import Piece, key_of
-from gazestate_drivers.readers.text.named_columns import Sheet, one_person
+from gazestate_drivers.readers.text.named_columns import Sheet
 from gazestate_drivers.samples import EYES, Block, PupilUnit
 
 LARGEST_PUPIL_MM = 9
 GLASSES_PX = (1280, 960)
 GLASSES_VIEW = ScreenHints(GLASSES_PX, (751, 552), 650)  # the scene camera's 60 by 46 degrees
 FLAT_TIME = "recordingtime_[ms]"
+PEOPLE = ("participant",)
 
 
 def is_classic_header(keys: set[str]) -> bool:
@@ -76,7 +78,7 @@ def read_flat(sheet: Sheet) -> Contents:
     categories = [sheet.first_of(f"category_{eye}", "category_binocular") for eye in EYES]
 
     def pieces(keys: Sequence[str]) -> Iterator[Piece]:
-        return one_person(sheet, [FLAT_TIME, "category_group", *keys], ["participant"])
+        return one_person(sheet, [FLAT_TIME, "category_group", *keys], PEOPLE)
 
     pupil, unit = _pupil_columns(pieces([*in_mm, *in_px]), in_mm, in_px)
     others = _others(sheet)

@@ -1,6 +1,6 @@
 """A table's time column, in whatever unit or as a clock's text, and its lines of messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple, Self
@@ -13,6 +13,10 @@ from gazestate_drivers.readers.text.cell_values import Piece
 from gazestate_drivers.readers.text.named_columns import Sheet
 from gazestate_drivers.readers.timeline import typical_step_s
 from gazestate_drivers.samples import SLOWEST_STEP_S, Floats
+
+TRIAL_GAP_S = 10.0  # longer than any baseline, so that none reaches into the trial before
+SAME_START_S = 5.0  # trials may begin this much sooner or later before their stimulus
+RESTARTS = f"Time starts again in each trial, so they are laid end to end, {TRIAL_GAP_S:g} s apart."
 
 
 class TimeColumn(NamedTuple):
@@ -65,6 +69,38 @@ class TimeColumn(NamedTuple):
         start_t = np.fmin.reduce([np.inf, *times, *t[:20]])
         for cells, at in zip(lines, np.nan_to_num(times, nan=start_t), strict=True):
             yield Marker(float(at), next(filter(None, reversed(cells)), ""))
+
+
+class EndToEnd:
+    """Makes one clock of times that start again wherever one of the `trials` columns changes."""
+
+    def __init__(self, trials: Sequence[str]) -> None:
+        self.restarts = 0
+        self._trials = trials
+        self._start_t = self._last_t = np.nan  # on the trial's own clock
+        self._offset_s = 0.0
+        self._last: tuple[Piece, int] | None = None
+
+    def rising(self, t: Floats, piece: Piece) -> Floats:
+        if not self._trials or not len(rows := np.flatnonzero(np.isfinite(t))):
+            return t
+        self._start_t = t[rows[0]] if self._last is None else self._start_t
+        before_t = np.append(self._last_t, t[rows[:-1]])
+        offsets_s = np.full(len(t), self._offset_s)
+        for at in np.flatnonzero(t[rows] < before_t).tolist():
+            row, earlier = int(rows[at]), (piece, int(rows[at - 1])) if at else self._last
+            starts_again = abs(t[row] - self._start_t) < min(
+                SAME_START_S, abs(before_t[at] - t[row])
+            )
+            if starts_again and earlier and self._trial(*earlier) != self._trial(piece, row):
+                self._offset_s += before_t[at] + TRIAL_GAP_S - t[row]
+                self._start_t, offsets_s[row:] = t[row], self._offset_s
+                self.restarts += 1
+        self._last_t, self._last = t[rows[-1]], (piece, int(rows[-1]))
+        return t + offsets_s
+
+    def _trial(self, piece: Piece, row: int) -> list[object]:
+        return [piece.cells[key][row] for key in self._trials]
 
 
 def _clock_s(text: str) -> float:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count, pairwise
 from typing import cast
@@ -19,6 +19,8 @@ REORDER_S = 1.0  # rows out of order by less than this are sorted
 LONGEST_GLITCH = 10  # rows in a row whose time may be wild
 LONGEST_GAP_S = 24 * 3600
 RATE_TOLERANCE = 1.05
+SETTING_UP_S = 5.0  # programs mark their start and end about this far from the samples
+OTHER_CLOCK_S = 3600  # a calibration may be marked minutes before them, but nothing this far
 REPEATED, UNTIMED, WILD = "a repeated time", "a missing time", "a wild time"
 
 
@@ -153,3 +155,14 @@ def as_items(chunks: Iterable[Rows]) -> Iterator[Item]:
         if len(block):
             yield block
     yield from (marker for *_, marker in sorted(waiting))
+
+
+def markers_outside(marker_times: Sequence[float], first_t: float, last_t: float) -> str | None:
+    """Says so if markers lie where they can mark no sample, as on another clock."""
+    times = np.array(marker_times, float)
+    distances_s = np.maximum(first_t - times, times - last_t)
+    away_s = distances_s[distances_s > SETTING_UP_S]
+    if 2 * len(away_s) <= len(times) and not (away_s > OTHER_CLOCK_S).any():
+        return None
+    which = f"All {len(times)}" if len(away_s) == len(times) else f"{len(away_s)} of {len(times)}"
+    return f"{which} markers lie outside the samples, up to {away_s.max():,.0f} s from them."

@@ -6,18 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from gazestate_drivers.column_map.signals import direction_deg
+from gazestate_drivers.column_map.signals import direction_deg, not_negative
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.pupil_labs.scene import HEAD_RELATIVE
-from gazestate_drivers.readers.contents import Contents, Rows, positive, without_zeros
+from gazestate_drivers.readers.contents import Contents, Rows, positive, typical, without_zeros
+from gazestate_drivers.readers.people import one_person
 from gazestate_drivers.readers.text.cell_values import Piece
-from gazestate_drivers.readers.text.named_columns import Sheet, one_person
+from gazestate_drivers.readers.text.named_columns import Sheet
 from gazestate_drivers.readers.timeline import typical_step_s
-from gazestate_drivers.samples import EYES, Block, Floats
+from gazestate_drivers.samples import EYELID, EYES, Block, Floats
 
 TIME, TRACKER_TIME = "recording_timestamp", "eyetracker_timestamp"
 PUPILS = [f"pupil_diameter_{eye}" for eye in EYES]
+LIDS = [f"eye_openness_{eye}" for eye in EYES]
 VALIDITY = [f"validity_{eye}" for eye in EYES]
 RESOLUTION = ["recording_resolution_width", "recording_resolution_height"]
 VIDEO = ["recording_media_width", "recording_media_height"]
@@ -25,7 +27,7 @@ GAZE_MM = [f"gaze_point_{eye}_{axis}_(dacsmm)" for eye in EYES for axis in "xy"]
 DISTANCES = [f"eye_position_{eye}_z_(dacsmm)" for eye in EYES]
 MEDIA = [f"presented_media_{part}" for part in ("position_x", "position_y", "width", "height")]
 OF_GLASSES = {"gaze_point_3d_x", "pupil_position_left_x", "gyro_x", VIDEO[0]}
-PERSON = "participant_name"
+PEOPLE = ("participant_name", "recording_name")
 STIMULUS = "presented_stimulus_name"
 
 
@@ -35,11 +37,11 @@ def is_header(keys: set[str]) -> bool:
 
 def read(sheet: Sheet) -> Contents:
     header = " ".join(sheet.names)
-    sheet = replace(sheet, names=[_without_unit(name) for name in sheet.names], strict=False)
+    sheet = replace(sheet, names=[_without_unit(name) for name in sheet.names])
     has_screen = "DACS" in header or RESOLUTION[0] in sheet.keys
     is_worn = "HUCS" in header or not (has_screen or OF_GLASSES.isdisjoint(sheet.keys))
     gaze = (_FromGlasses if is_worn else _OnScreen)(sheet)
-    if not {*gaze.keys, *PUPILS} & {*sheet.keys}:
+    if not {*gaze.keys, *PUPILS, *LIDS} & {*sheet.keys}:
         sheet.request.refuse(
             "this Tobii export has neither gaze nor pupil size. "
             "Export it again with Gaze point 2D and Pupil diameter ticked."
@@ -48,7 +50,7 @@ def read(sheet: Sheet) -> Contents:
     def pieces(*keys: str) -> Iterator[tuple[Piece, Piece]]:
         """Each piece, and its samples."""
         common = [TIME, TRACKER_TIME, "sensor", "event", *gaze.keys]
-        for piece in one_person(sheet, [*common, *keys], [PERSON, "recording_name"]):
+        for piece in one_person(sheet, [*common, *keys], PEOPLE):
             if "sensor" in sheet.keys:
                 yield piece, piece.where(piece.among("sensor", ["eye tracker"]))
             else:
@@ -59,12 +61,13 @@ def read(sheet: Sheet) -> Contents:
     if first is None:
         sheet.request.refuse("it holds no samples. Export it again with the eye tracker's data.")
     gaze.measure(first)
-    clock = _Clock(first)
+    clock, has_lids = _Clock(first), not {*LIDS}.isdisjoint(sheet.keys)
 
     def rows() -> Iterator[Rows]:
-        for piece, samples in pieces(*PUPILS, *VALIDITY, "event_value", STIMULUS):
+        for piece, samples in pieces(*PUPILS, *LIDS, *VALIDITY, "event_value", STIMULUS):
             pupils_mm = positive(samples.numbers(*PUPILS))
-            block = Block(clock.of_samples(samples), gaze.degrees(samples), pupils_mm)
+            lids = {EYELID: not_negative(samples.numbers(*LIDS))} if has_lids else {}
+            block = Block(clock.of_samples(samples), gaze.degrees(samples), pupils_mm, "mm", lids)
             for eye, key in enumerate(VALIDITY):
                 invalid = samples.among(key, ["invalid", "4"])
                 block.gaze_deg[invalid, eye] = block.pupil[invalid, eye] = np.nan
@@ -81,7 +84,7 @@ def read(sheet: Sheet) -> Contents:
             wanted = sheet.request.wants("stimulus") and STIMULUS in sheet.keys
             yield Rows(block, {"stimulus": samples.text(STIMULUS)} if wanted else {}, markers)
 
-    person = next(iter(first.distinct(PERSON)), None)
+    person = next(iter(first.distinct(PEOPLE[0])), None)
     return Contents("Tobii Pro Lab export", rows, gaze.screen, gaze.notes, person=person)
 
 
@@ -99,7 +102,8 @@ class _Clock:
         # Neither 30 Hz in milliseconds nor 2000 Hz in microseconds comes near this step.
         self._ticks_per_s = 1e6 if typical_step_s(recorded) > 200 else 1e3
         offset_s = recorded[0] / 1e3 - tracked_us[0] / 1e6
-        self._offset_s = offset_s if self._ticks_per_s == 1e3 and np.isfinite(offset_s) else None
+        is_finer = self._ticks_per_s == 1e3 and first.unrounded(TRACKER_TIME, TIME) == TRACKER_TIME
+        self._offset_s = offset_s if is_finer and np.isfinite(offset_s) else None
 
     def of_samples(self, samples: Piece) -> Floats:
         if self._offset_s is None:
@@ -108,7 +112,7 @@ class _Clock:
 
     def of_events(self, events: Piece, samples: Piece) -> Floats:
         drift_s = self.of_samples(samples) - self._recorded_s(samples)
-        return self._recorded_s(events) + (_median(drift_s) or 0.0)
+        return self._recorded_s(events) + (typical(drift_s) or 0.0)
 
     def _recorded_s(self, piece: Piece) -> Floats:
         return piece.numbers(TIME)[:, 0] / self._ticks_per_s
@@ -128,14 +132,14 @@ class _OnScreen:
 
     def measure(self, first: Piece) -> None:
         """The export has no screen size, but it has the same gaze in pixels and in millimetres."""
-        width_px, height_px = map(_median, positive(first.numbers(*RESOLUTION)).T)
-        distance_mm = _median(positive(first.numbers(*DISTANCES)))
+        width_px, height_px = map(typical, positive(first.numbers(*RESOLUTION)).T)
+        distance_mm = typical(positive(first.numbers(*DISTANCES)))
         found = ScreenHints(distance_mm=distance_mm and round(distance_mm))
         if width_px and height_px:
             found = replace(found, size_px=(width_px, height_px))
             self.screen = Screen.resolve(self._options, found)
             xy_px = self._pixels(first).reshape(-1, 4)
-            if mm_per_px := _median(positive(first.numbers(*GAZE_MM)) / positive(xy_px)):
+            if mm_per_px := typical(positive(first.numbers(*GAZE_MM)) / positive(xy_px)):
                 size_mm = (round(width_px * mm_per_px), round(height_px * mm_per_px))
                 found = replace(found, size_mm=size_mm)
         self.screen = Screen.resolve(self._options, found)
@@ -171,7 +175,7 @@ class _FromGlasses:
         self._video_px = (1920.0, 1080.0)
 
     def measure(self, first: Piece) -> None:
-        width_px, height_px = map(_median, positive(first.numbers(*VIDEO)).T)
+        width_px, height_px = map(typical, positive(first.numbers(*VIDEO)).T)
         self._video_px = (width_px, height_px) if width_px and height_px else self._video_px
 
     def degrees(self, samples: Piece) -> Floats:
@@ -189,8 +193,3 @@ def _points(sheet: Sheet, unit: str = "") -> list[str]:
         for eye in EYES
         for axis in "xy"
     ]
-
-
-def _median(values: Floats) -> float | None:
-    known = values[np.isfinite(values)]
-    return float(np.median(known)) if len(known) else None

@@ -16,6 +16,10 @@ from gazestate_drivers.readers.live_parsers import assembled
 from gazestate_drivers.readers.text.lines import whole_lines
 
 GAZE_FILE, EVENTS_FILE = "gazedata.gz", "eventdata.gz"
+GLASSES_2 = (
+    "the raw data of Tobii Pro Glasses 2 cannot be read. Import the recording into Tobii Pro Lab, "
+    "and export its data as TSV."
+)
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 Parsed = TypeVar("Parsed")
@@ -23,6 +27,10 @@ Parsed = TypeVar("Parsed")
 
 def is_gaze_data(lines: Sequence[str]) -> bool:
     return any(line[:1] == "{" and '"type":"gaze"' in line.replace(" ", "") for line in lines[:3])
+
+
+def is_of_glasses_2(lines: Sequence[str]) -> bool:
+    return any(line.startswith('{"ts":') and '"gidx":' in line for line in lines)
 
 
 def files(folder: Path) -> list[Path]:

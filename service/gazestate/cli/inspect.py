@@ -50,6 +50,7 @@ def _lines(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         if size
     ]
     yield "Pupil", f"median {', '.join(medians)}" if medians else "none"
+    yield "Eyelids", "yes" if report["has_eyelids"] else "none"
     if screen := report["screen"]:
         measures = {
             "size_px": "{:g} x {:g} px".format(*screen["size_px"]),

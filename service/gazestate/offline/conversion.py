@@ -1,9 +1,9 @@
-"""Any recording to the table format, in memory that does not grow."""
+"""Any recording to the table format: as frames, or to a file in memory that does not grow."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
@@ -15,11 +15,12 @@ from gazestate.writing import FORMULA_STARTS, output
 from gazestate_drivers.column_map import roles
 from gazestate_drivers.column_map.changes import Timed
 from gazestate_drivers.errors import GazestateError, RecordingError
-from gazestate_drivers.geometry import ScreenHints
+from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Luminance, Marker
 from gazestate_drivers.readers import gazestate_xdf, read_recording, read_rows, table
 from gazestate_drivers.readers.contents import Rows
 from gazestate_drivers.readers.text.frames import PIECE_ROWS
+from gazestate_drivers.readers.timeline import markers_outside
 from gazestate_drivers.samples import CHANNELS, EYES, Floats, PupilUnit
 
 GAZE = [f"{eye}_{axis}_deg" for eye in EYES for axis in "xy"]
@@ -27,31 +28,173 @@ PUPILS = {unit: [f"{eye}_pupil_{unit}" for eye in EYES] for unit in get_args(Pup
 OPTIONAL = {name: [f"{eye}_{name}" for eye in EYES] for name in CHANNELS}
 SIGNALS = [*GAZE, *(name for names in (*PUPILS.values(), *OPTIONAL.values()) for name in names)]
 CD_M2 = "luminance_cd_m2"
+PART_ROWS = 1 << 17
+
+
+@dataclass(frozen=True, slots=True)
+class RecordingFrames:
+    """A recording in the table format."""
+
+    samples: pl.DataFrame  # as `convert` writes them
+    markers: pl.DataFrame  # `t` and `marker`, each at its exact time
+    format: str
+    person: str | None
+    screen: Screen | None
+    notes: tuple[str, ...]
+    dropped: Mapping[str, int]  # rows left out, by cause
+
+
+def read(file: str | Path, screen: ScreenHints) -> RecordingFrames:
+    conversion = _Conversion(file, screen)
+    parts = [part.lazy() for part in conversion.parts()]
+    markers = sorted(
+        (marker.t, order, marker.text) for order, marker in enumerate(conversion.markers)
+    )
+    recording = conversion.recording
+    return RecordingFrames(
+        conversion.joined(parts).collect(),
+        pl.DataFrame(
+            [(t, text) for t, _, text in markers], {"t": float, "marker": str}, orient="row"
+        ),
+        recording.format,
+        recording.person,
+        recording.screen,
+        conversion.notes(),
+        dict(recording.dropped),
+    )
 
 
 def convert_recording(file: str, out: Path, screen: ScreenHints) -> list[str]:
     """Returns what the user should know about the result."""
     if out.suffix.lower() not in (".csv", ".parquet"):
         raise GazestateError(f"{out} must end in .csv or .parquet.")
-    recording = read_recording(file, screen)
-    rows = read_rows(file, screen, recording.dropped)
+    conversion = _Conversion(file, screen)
     with output(out, "table") as target, TemporaryDirectory(prefix="gazestate-") as folder:
-        frames = (_frame(each, recording.person) for each in _with_all_inputs(rows))
-        whole, count = _spooled(frames, Path(folder))
-        if not count:
-            raise RecordingError(f"{file}: it holds no samples.")
+        # Only the whole recording shows which columns it fills, so it goes to disk in parts first.
+        parts = []
+        for number, part in enumerate(conversion.parts()):
+            part.write_ipc(path := Path(folder, f"{number}.arrow"))
+            parts.append(pl.scan_ipc(path, glob=False))
+        whole = conversion.joined(parts)
         if out.suffix.lower() == ".parquet":
             labelled = whole.with_columns(pl.col(pl.String).fill_null(""))
             labelled.sink_parquet(target, row_group_size=PIECE_ROWS)
         else:
             whole.select(_inert(whole.collect_schema())).sink_csv(target)
 
-    remarks = [f"Wrote {count} samples to {out}."]
-    remarks += [f"Left out {n} rows for {cause}." for cause, n in recording.dropped.items()]
-    remarks += recording.notes
-    if recording.format == gazestate_xdf.FORMAT:
-        remarks.append("A table has no place for resets and models; keep the XDF file.")
-    return remarks
+    dropped = conversion.recording.dropped
+    remarks = [f"Wrote {conversion.count} samples to {out}."]
+    remarks += [f"Left out {count} rows for {cause}." for cause, count in dropped.items()]
+    return [*remarks, *conversion.notes()]
+
+
+class _Conversion:
+    """Go through all `parts`, and then have them `joined`."""
+
+    def __init__(self, file: str | Path, screen: ScreenHints) -> None:
+        self.recording = read_recording(file, screen)
+        self.count = 0
+        self.markers: list[Marker] = []
+        self._rows = read_rows(file, screen, self.recording.dropped)
+        self._first_t, self._last_t = np.inf, -np.inf
+        self._is_withdrawn = False  # whether the light's report has ever been
+        self._filled: set[str] = set()
+        self._kinds: dict[str, list[type[pl.DataType]]] = {}  # that each column of text could have
+
+    def parts(self) -> Iterator[pl.DataFrame]:
+        """Each has only the columns that it fills."""
+        frames: list[pl.DataFrame] = []
+        for rows in _with_all_inputs(self._rows):
+            if sum(map(len, frames)) >= PART_ROWS:
+                yield self._noted(frames)
+                frames = []
+            frames.append(self._frame(rows))
+        if not frames:
+            raise RecordingError(f"{self.recording.path}: it holds no samples.")
+        yield self._noted(frames)
+
+    def joined(self, parts: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
+        """With the text that is really numbers as numbers."""
+        # With no eye seen at all, the empty signal columns are what marks it as a table.
+        signals = [name for name in SIGNALS if name in self._filled] or GAZE
+        texts = dict.fromkeys(self._kinds, pl.String)
+        light = [CD_M2] if CD_M2 in self._filled and CD_M2 not in texts else []
+        schema = pl.Schema({**dict.fromkeys(["t", *signals, *light], pl.Float64), **texts})
+        kinds = {
+            name: each[0] for name, each in self._kinds.items() if each and name in self._filled
+        }
+        whole = pl.concat([pl.LazyFrame(schema=schema), *parts], how="diagonal")
+        return whole.select(
+            pl.nth(at).cast(kinds.get(name, schema[name])) for at, name in enumerate(schema)
+        )
+
+    def notes(self) -> tuple[str, ...]:
+        notes = [*self.recording.notes]
+        if outside := markers_outside([m.t for m in self.markers], self._first_t, self._last_t):
+            notes.append(outside)
+        if self.recording.format == gazestate_xdf.FORMAT:
+            notes.append("A table has no place for resets and models; keep the XDF file.")
+        return tuple(notes)
+
+    def _frame(self, rows: Rows) -> pl.DataFrame:
+        block, count = rows.block, len(rows.block)
+        self.count += count
+        self._first_t, self._last_t = min(self._first_t, block.t[0]), block.t[-1]
+        numbers = {"t": block.t} | dict(zip(GAZE, block.gaze_deg.reshape(-1, 4).T, strict=True))
+        numbers |= zip(PUPILS[block.pupil_unit], block.pupil.T, strict=True)
+        for name, values in block.channels.items():
+            numbers |= zip(OPTIONAL[name], values.T, strict=True)
+
+        texts = dict(rows.columns)
+        if self.recording.person and texts.keys().isdisjoint(table.PERSON):
+            texts[table.PERSON[0]] = pl.repeat(self.recording.person, count, eager=True)
+        has_own_light = not texts.keys().isdisjoint(roles.LIGHT)  # which comes along as it is
+        for name, cells in self._by_cell(rows.markers, block.t).items():
+            if name != CD_M2:  # as JSON, in which each keeps its own time
+                listed = [
+                    json.dumps([*map(asdict, each)], ensure_ascii=False) for each in cells.values()
+                ]
+                texts[name] = pl.Series(dtype=pl.String).clear(count).scatter([*cells], listed)
+            elif not has_own_light:
+                numbers[name] = np.full(count, np.nan)
+                numbers[name][[*cells]] = [asdict(each[-1])["cd_m2"] for each in cells.values()]
+        floats = {name: pl.Series(values, nan_to_null=True) for name, values in numbers.items()}
+        return pl.DataFrame(floats | texts)
+
+    def _by_cell(self, inputs: Sequence[Timed], t: Floats) -> dict[str, dict[int, list[Timed]]]:
+        """Each goes in its kind's column, beside the first sample that is not earlier."""
+        columns: dict[str, dict[int, list[Timed]]] = defaultdict(lambda: defaultdict(list))
+        for item in sorted((i for i in inputs if np.isfinite(i.t)), key=lambda item: item.t):
+            name = roles.SCREEN_READINGS
+            if isinstance(item, Marker):
+                name = roles.MARKER
+                self.markers.append(item)
+            elif isinstance(item, Luminance):
+                # A column cannot say that a report ends, nor that the same one begins again.
+                self._is_withdrawn |= item.cd_m2 is None
+                name = name if item.guessed or self._is_withdrawn else CD_M2
+            columns[name][min(int(t.searchsorted(item.t)), len(t) - 1)].append(item)
+        return columns
+
+    def _noted(self, frames: list[pl.DataFrame]) -> pl.DataFrame:
+        part = pl.concat(frames, how="diagonal")
+        for cells in part:
+            if cells.dtype == pl.String:
+                kinds = self._kinds.get(cells.name, [pl.Int64, pl.Float64])
+                texts = cells.alias("").rle().struct["value"].drop_nulls() if kinds else cells
+                is_light = cells.name in roles.LIGHT
+                self._kinds[cells.name] = [
+                    k for k in kinds if _are(texts, k, is_exact=not is_light)
+                ]
+        filled = [cells for cells in part if cells.count()]
+        self._filled |= {cells.name for cells in filled}
+        return pl.DataFrame(filled)
+
+
+def _are(texts: pl.Series, kind: type[pl.DataType], is_exact: bool) -> bool:
+    """Whether these are numbers of this kind, and if `is_exact` spelt as those are: not `007`."""
+    numbers = texts.cast(kind, strict=False)
+    return not numbers.has_nulls() and (not is_exact or numbers.cast(pl.String).equals(texts))
 
 
 def _with_all_inputs(chunks: Iterable[Rows]) -> Iterator[Rows]:
@@ -68,101 +211,6 @@ def _with_all_inputs(chunks: Iterable[Rows]) -> Iterator[Rows]:
             held = rows
     if held:
         yield held.take(slice(None), waiting)
-
-
-def _frame(rows: Rows, person: str | None) -> pl.DataFrame:
-    block = rows.block
-    signals = dict.fromkeys(SIGNALS, np.full(len(block), np.nan))
-    signals |= zip(GAZE, block.gaze_deg.reshape(-1, 4).T, strict=True)
-    signals |= zip(PUPILS[block.pupil_unit], block.pupil.T, strict=True)
-    for name, values in block.channels.items():
-        signals |= zip(OPTIONAL[name], values.T, strict=True)
-    texts = {name: cells.to_list() for name, cells in rows.columns.items()}
-    if person and texts.keys().isdisjoint(table.PERSON):
-        texts[table.PERSON[0]] = [person] * len(block)
-    if texts.keys().isdisjoint(roles.LIGHT):  # else a table's own columns come along
-        signals[CD_M2] = np.full(len(block), np.nan)
-    texts |= {name: [None] * len(block) for name in (roles.MARKER, roles.SCREEN_READINGS)}
-    for (name, row), inputs in _by_cell(rows.markers, block.t).items():
-        if name != CD_M2:  # as JSON, in which each keeps its own time
-            texts[name][row] = json.dumps([*map(asdict, inputs)], ensure_ascii=False)
-        elif name in signals:
-            signals[name][row] = asdict(inputs[-1])["cd_m2"]
-    return pl.DataFrame(
-        [
-            *(
-                pl.Series(name, values, nan_to_null=True)
-                for name, values in {"t": block.t, **signals}.items()
-            ),
-            *(pl.Series(name, cells, pl.String) for name, cells in texts.items()),
-        ]
-    )
-
-
-def _by_cell(inputs: Sequence[Timed], t: Floats) -> dict[tuple[str, int], list[Timed]]:
-    """Each goes in its kind's column, beside the first sample that is not earlier."""
-    by_cell = defaultdict(list)
-    for item in sorted((item for item in inputs if np.isfinite(item.t)), key=lambda item: item.t):
-        name = roles.MARKER if isinstance(item, Marker) else roles.SCREEN_READINGS
-        name = CD_M2 if isinstance(item, Luminance) and not item.guessed else name
-        by_cell[name, min(int(t.searchsorted(item.t)), len(t) - 1)].append(item)
-    return by_cell
-
-
-def _spooled(frames: Iterable[pl.DataFrame], folder: Path) -> tuple[pl.LazyFrame, int]:
-    """Only the whole recording shows which columns it fills, so it goes to disk in parts first."""
-    columns, count = _Columns(), 0
-    parts: list[Path] = []
-    for frame in _batched(frames):
-        columns.note(frame)
-        parts.append(folder / f"{len(parts)}.parquet")
-        frame.write_parquet(parts[-1])
-        count += frame.height
-    return pl.scan_parquet(parts, glob=False).select(columns.chosen()), count
-
-
-def _batched(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    batch, rows = [], 0
-    for frame in frames:
-        batch.append(frame)
-        if (rows := rows + frame.height) >= PIECE_ROWS:
-            yield pl.concat(batch)
-            batch, rows = [], 0
-    if batch:
-        yield pl.concat(batch)
-
-
-class _Columns:
-    """Finds the columns that hold anything, and the text that is really numbers."""
-
-    def __init__(self) -> None:
-        self._filled: set[str] = set()
-        self._kinds: dict[str, list[type[pl.DataType]]] = {}
-
-    def note(self, frame: pl.DataFrame) -> None:
-        for cells in frame:
-            if cells.null_count() < len(cells):
-                self._filled.add(cells.name)
-            kinds = self._kinds.get(cells.name, [pl.Int64, pl.Float64] * (cells.dtype == pl.String))
-            self._kinds[cells.name] = [
-                kind
-                for kind in kinds
-                if cells.cast(kind, strict=False).cast(pl.String).equals(cells)
-                or (
-                    cells.name in roles.LIGHT
-                    and cells.cast(kind, strict=False).count() == cells.count()
-                )
-            ]
-
-    def chosen(self) -> list[pl.Expr]:
-        # With no eye seen at all, the empty signal columns are what marks it as a table.
-        optional = {*SIGNALS, roles.MARKER, roles.SCREEN_READINGS, CD_M2}
-        optional -= set() if self._filled & {*SIGNALS} else {*GAZE}
-        return [
-            pl.nth(index).cast(kinds[0]) if kinds and name in self._filled else pl.nth(index)
-            for index, (name, kinds) in enumerate(self._kinds.items())
-            if name in self._filled or name not in optional
-        ]
 
 
 def _inert(schema: pl.Schema) -> Iterator[pl.Expr]:

@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from gazestate_drivers.errors import PupilSizeError
 from gazestate_drivers.gaze_scale import GazeScale
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Item, Marker
 from gazestate_drivers.live.health import AVERAGED_GAZE
 from gazestate_drivers.opening import is_device, open_source
 from gazestate_drivers.readers import read_recording
-from gazestate_drivers.readers.timeline import typical_step_s
+from gazestate_drivers.readers.timeline import markers_outside, typical_step_s
 from gazestate_drivers.recording import Recording
 from gazestate_drivers.replay import GAP_S
-from gazestate_drivers.samples import EYES, LEFT, RIGHT, Block, Floats
+from gazestate_drivers.samples import EYELID, EYES, LEFT, RIGHT, Block, Floats
 from gazestate_drivers.source import SourceStatus
 from gazestate_models.engine.abstention import MIN_RATE_HZ, MIN_VALID_SHARE
 from gazestate_models.features.cleaning import PUPIL_RANGE_MM
@@ -30,11 +31,19 @@ EXTRA_WAIT_S = 5.0  # for a device that has said nothing yet, neither samples no
 
 
 def inspect_source(spec: str, screen: ScreenHints, listen_s: float) -> dict[str, Any]:
-    survey = _Survey()
     if is_device(spec) or spec.startswith("sim:"):
+        survey = _Survey(GazeScale())
         status = _listen(spec, screen, listen_s, survey)
         return survey.report(status, None)
-    recording = read_recording(spec, screen)
+    try:
+        recording = read_recording(spec, screen)
+    except PupilSizeError:  # all else can be told without the answer
+        report = inspect_source(spec, replace(screen, pupil_size="diameter"), listen_s)
+        cause = "The file does not say whether the pupil's size is an area or a diameter."
+        remedy = "Add --pupil-size area or --pupil-size diameter; other commands need it."
+        report["problems"].append({"problem": "pupil_size", "cause": cause, "remedy": remedy})
+        return report
+    survey = _Survey(GazeScale(recording.states_scale))
     for item in recording.items():
         survey.add(item)
     status = SourceStatus(spec, recording.format, screen=recording.screen, notes=[*recording.notes])
@@ -79,20 +88,22 @@ class _Median:
 
 
 class _Survey:
-    def __init__(self) -> None:
-        self.samples = 0
-        self._markers = self._gaps = 0
+    def __init__(self, scale: GazeScale) -> None:
+        self.samples = self._gaps = 0
+        self._markers_t: list[float] = []
         self._first_t = self._last_t = np.nan
         self._sampled_s = self._longest_step_s = 0.0
         self._step_s, self._run_t = _Median(), np.empty(0)
         self._pupils: dict[str, tuple[_Median, _Median]] = {}  # by unit
         self._units: Counter[str] = Counter()
-        self._scale = GazeScale()
+        self._scale = scale
         self._gazes, self._sizes = np.zeros(2, int), np.zeros(2, int)  # valid, for each eye
+        self._lids = np.zeros(2, int)
         self._seen = self._binocular = self._copied = self._repeats = 0
 
     def add(self, item: Item) -> None:
-        self._markers += isinstance(item, Marker)
+        if isinstance(item, Marker):
+            self._markers_t.append(item.t)
         if not isinstance(item, Block) or not len(item):
             return
         steps_s = np.diff(item.t, prepend=self._last_t if self.samples else item.t[0])
@@ -107,7 +118,11 @@ class _Survey:
         has_gaze, has_size = np.isfinite(item.gaze_deg.sum(axis=2)), item.pupil > 0
         self._gazes += has_gaze.sum(axis=0)
         self._sizes += has_size.sum(axis=0)
-        self._seen += int((has_gaze | has_size).any(axis=1).sum())
+        has_lid = np.isfinite(item.channel(EYELID))
+        self._lids += has_lid.sum(axis=0)
+        # Where there is more, a lid alone is that of a shut eye.
+        has_lid &= not (self._gazes + self._sizes).any()
+        self._seen += int((has_gaze | has_size | has_lid).any(axis=1).sum())
         self._binocular += int(has_gaze.all(axis=1).sum())
         self._copied += int((item.gaze_deg[:, LEFT] == item.gaze_deg[:, RIGHT]).all(axis=1).sum())
         values = np.nan_to_num(np.column_stack([item.gaze_deg.reshape(-1, 4), item.pupil]))
@@ -131,7 +146,7 @@ class _Survey:
         medians = [median.value for median in self._pupils[unit]] if unit else [None, None]
         is_averaged = 0 < self._binocular == self._copied
         # One gaze copied to both eyes does not show that both are tracked.
-        tracked = self._sizes if is_averaged and unit else self._sizes + self._gazes
+        tracked = self._sizes if is_averaged and unit else self._sizes + self._gazes + self._lids
         facts = {
             "source": status.name,
             "format": status.device,
@@ -145,10 +160,11 @@ class _Survey:
             "eyes": [eye for eye, count in zip(EYES, tracked, strict=True) if count],
             "valid": round(self._seen / max(self.samples, 1), 3),
             "has_gaze": bool(self._gazes.any()),
+            "has_eyelids": bool(self._lids.any()),
             "averaged_gaze": is_averaged,
             "pupil_unit": unit,
             "pupil_median": dict(zip(EYES, medians, strict=True)),
-            "markers": self._markers,
+            "markers": len(self._markers_t),
             "dropped": status.dropped,
             "screen": status.screen and asdict(status.screen),
             "notes": [*dict.fromkeys([*status.notes, *self._notes(is_averaged)])],
@@ -157,6 +173,9 @@ class _Survey:
         if self.samples and status.problem not in ("no_eyes", "not_calibrated"):
             problems += _signal_problems(facts, self._scale.fault)
             problems += _timing_problems(facts, is_file=recording is not None)
+        if recording and (outside := markers_outside(self._markers_t, self._first_t, self._last_t)):
+            remedy = "Check that they are on the samples' clock, and that the recording is whole."
+            problems.append(("markers_outside", outside, remedy))
         keys = ("problem", "cause", "remedy")
         return facts | {"problems": [dict(zip(keys, each, strict=True)) for each in problems]}
 

@@ -23,7 +23,7 @@ def test_eyelink_follows_each_blocks_eye_rate_and_unit(tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [("START", "", "START"), ("800.0", "x", "'x'")],
+    [("START", "", "START"), ("800.0", "x", "`x`")],
 )
 def test_eyelink_refusals(tmp_path, old, new, cause):
     with pytest.raises(RecordingError, match=cause):

@@ -47,13 +47,15 @@ def assert_is_logged(got):
     ],
     ids=["plain", "a title", "decimal commas"],
 )
-def test_an_unknown_table_is_refused_with_a_map_that_reads_it(tmp_path, content):
+def test_an_unknown_table_is_refused_with_a_map_to_fill_in(tmp_path, content):
     path = write(tmp_path / "a.csv", content)
     with pytest.raises(RecordingError, match=re.escape(", ".join(NAMES))) as error:
         read_recording(path)
     suggested = str(error.value).split('"')[-2]
-    assert suggested == f"{path}?{MAP}"
-    assert_is_logged(read(suggested, screen=SCREEN))
+    assert suggested == f"{path}?{MAP.replace('Status L:31', '')}"
+    with pytest.raises(RecordingError, match="must give `left_valid` one column"):
+        read(suggested)
+    assert_is_logged(read(suggested.replace("valid=", "valid=Status L:31"), screen=SCREEN))
 
 
 @pytest.mark.parametrize(
@@ -61,10 +63,16 @@ def test_an_unknown_table_is_refused_with_a_map_that_reads_it(tmp_path, content)
     [
         ("ts,gx,gy", [900, 500], 'pupil if there is any: "{}?t=ts&both_x_px=gx&both_y_px=gy"'),
         ("t,u,PupilArea", [1, 900], 'gaze if there is any: "{}?t=t&both_pupil_area=PupilArea"'),
-        ("a,b,c", [1, 2], 'For example: "{}?t=COLUMN&left_pupil_mm=COLUMN"'),
+        ("a,b,c", [1, 2], 'gaze if there is any: "{}?t=&left_pupil_mm="'),
+        ("t,u,PupilSize", [1, 900], 'in _area for an area: "{}?t=t&both_pupil_au="'),
+        ("t,gaze_x,gaze_y", [-0.2, 0.1], '"{}?t=t&both_x_rad=&both_y_rad="'),
+        ("t,EYE_LATERAL X,EYE_LATERAL Y", [270, 160], '"{}?t=t&both_x_px=&both_y_px="'),
+        ("t,pupil,pupil_smooth", [3, 3], '"{}?t=t&both_pupil_mm="'),
     ],
 )
-def test_a_suggestion_says_what_it_did_not_find(tmp_path, names, row, ending):
+def test_a_suggestion_says_what_it_did_not_find_and_leaves_doubts_blank(
+    tmp_path, names, row, ending
+):
     path = write(tmp_path / "a.csv", lines([[names], *([n / 100, *row] for n in range(9))]))
     with pytest.raises(RecordingError) as error:
         read_recording(path)

@@ -97,10 +97,14 @@ def test_markers_people_and_geometry(shared):
 
 
 @pytest.mark.parametrize("name", HEADINGS)
-def test_the_suggested_map_reads_the_file(shared, name):
+def test_a_suggested_map_holds_only_what_is_right(shared, name):
     with pytest.raises(RecordingError, match="no known format") as error:
         read_recording(shared / "recordings" / name)
-    got, wanted = read(str(error.value).split('"')[-2]), opened(shared, name)
-    np.testing.assert_array_equal(got.t, wanted.t)
-    np.testing.assert_array_equal(got.pupil, wanted.pupil)
-    assert len(seen_gaze(got, name)) == approx(len(seen_gaze(wanted, name)), rel=0.01)
+    path, _, query = str(error.value).split('"')[-2].partition("?")
+    certain = [pair for pair in query.split("&") if not pair.endswith("=")]
+    assert not [pair for pair in certain if "_dir=" in pair or "_valid=" in pair]
+    if any("pupil" in pair for pair in certain):
+        got, wanted = read(f"{path}?{'&'.join(certain)}"), opened(shared, name)
+        np.testing.assert_array_equal(got.t, wanted.t)
+        np.testing.assert_array_equal(got.pupil, wanted.pupil)
+    assert any("pupil" in pair for pair in certain) == (name in (VIVE, UNITY))

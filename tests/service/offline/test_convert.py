@@ -110,7 +110,7 @@ def test_converting_twice_is_no_loss(tmp_path):
 @both_formats
 def test_labels_survive_as_they_were_written(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(text_lines, "PIECE_BYTES", 1000)
-    monkeypatch.setattr(conversion, "PIECE_ROWS", 50)
+    monkeypatch.setattr(conversion, "PART_ROWS", 50)
     names = ["t", "left_pupil_mm", "workload", "trial", "code", "^.*$", "=note", "marker"]
     rows = [
         [

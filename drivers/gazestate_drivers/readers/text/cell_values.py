@@ -85,6 +85,11 @@ class Piece:
         texts = self.text(key).drop_nulls().unique(maintain_order=True)
         return dict.fromkeys(text for text in texts if text != "-")
 
+    def unrounded(self, *keys: str) -> str:
+        """The first of these columns of times that no spreadsheet has cut down to 4.12E+12."""
+        counts = [self._strings(key).n_unique() if keys[1:] else 1 for key in keys]
+        return next(key for key, n in zip(keys, counts, strict=True) if 10 * n >= max(counts))
+
     def among(self, key: str, words: Collection[str]) -> Mask:
         """Which cells hold one of these lower-case words."""
         return self.text(key).str.to_lowercase().is_in([*words]).fill_null(False).to_numpy()
@@ -116,6 +121,11 @@ class Piece:
         if is_open and (self.separator == "," or texts.str.contains(r"^[1-9]\d*$").any()):
             is_wrong |= texts.str.contains(THOUSANDS)  # as in 900 and 1,050
         for row in is_wrong.arg_true().head(1):
+            if key_of(cells[row]) == key:
+                self.request.refuse(
+                    f"line {self.lines[row]} repeats the header, as in joined files and PyGaze's "
+                    "Tobii logs. Save each block as a file of its own."
+                )
             self.request.refuse(
                 f"line {self.lines[row]} has {cells[row][:40]!r} in `{key}`, which is not a plain "
                 "number. Write it as in 1234.5, or empty that cell."

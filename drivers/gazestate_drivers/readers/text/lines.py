@@ -57,7 +57,8 @@ def _decoded(request: Request, piece_bytes: int) -> Iterator[str]:
 
 
 def _unpacked(request: Request, piece_bytes: int) -> Iterator[bytes]:
-    with request.path.open("rb") as raw:
+    sheet = request.worksheet
+    with io.BufferedReader(io.BytesIO(sheet)) if sheet else request.path.open("rb") as raw:
         file = gzip.GzipFile(fileobj=raw) if raw.peek().startswith(GZIP_MAGIC) else raw
         try:
             while piece := file.read(piece_bytes):

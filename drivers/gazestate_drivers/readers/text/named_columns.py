@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
 from typing import Self
 
 import numpy as np
@@ -132,31 +131,6 @@ class Sheet:
         message = rf'\n((?:{cell}{end}){{0,3}}[ "]*{self.message_word}[ "]*(?:{end}.*)?)(?=\n|$)'
         parts = re.split(message, f"\n{text}")
         return "\n".join(parts[::2])[1:], [split(line, self.separator) for line in parts[1::2]]
-
-
-def one_person(sheet: Sheet, keys: Iterable[str], naming: Sequence[str]) -> Iterator[Piece]:
-    """The pieces of the chosen person, or of the only one. Two people never pass for one."""
-    request = sheet.request
-    seen: dict[str, dict[str, None]] = {key: {} for key in naming if key in sheet.keys}
-    chosen: dict[str, dict[str, None]] = {key: {} for key in seen}
-    for piece in sheet.pieces([*keys, *seen]):
-        if request.choice is not None:
-            for key in seen:
-                seen[key] |= piece.distinct(key)
-            matches = [piece.text(key).eq_missing(request.choice).to_numpy() for key in seen]
-            piece = piece.where(np.any([np.zeros(len(piece), bool), *matches], axis=0))
-        for key, names in chosen.items():
-            names |= piece.distinct(key)
-            if len(names) > 1:
-                first, second, *_ = names
-                request.refuse(
-                    f"`{sheet.name(key)}` names several, such as {first!r} and {second!r}. "
-                    f'Choose one, as in "{request.path.name}#{first}".'
-                )
-        yield piece
-    if request.choice is not None and not any(chosen.values()):
-        known = ", ".join(islice(chain(*seen.values()), 20)) or "nobody"
-        request.refuse(f"it has no {request.choice!r}. It names {known}.")
 
 
 def markers_in(request: Request, time: str, text: str, ticks_per_s: float = 1) -> Iterator[Marker]:
