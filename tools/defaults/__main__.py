@@ -6,7 +6,7 @@ from pathlib import Path
 from gazestate_models.model_file import PRETRAINED, SUFFIX
 from gazestate_models.training.evaluation import judging
 from gazestate_models.training.evaluation.baseline import Baseline
-from gazestate_models.training.evaluation.figures import Comparison
+from gazestate_models.training.evaluation.figures import MethodComparison
 from gazestate_models.training.methods.recipe import RECIPES
 from tools.defaults.build import find_corpus, train
 from tools.defaults.cards import STUDIES
@@ -16,7 +16,7 @@ HEADER = """\
 |---|---|---|---|---|---|---|---|"""
 
 
-def print_rows(name: str, state: str, comparison: Comparison) -> None:
+def print_rows(name: str, state: str, comparison: MethodComparison) -> None:
     """The label as served, in each study."""
     (whole,), (usual, raised) = comparison.scores, RECIPES[state].labels
     for study in STUDIES[state]:

@@ -20,6 +20,6 @@ def find_corpus(state: str, folders: Sequence[Path], jobs: int = 1) -> Corpus:
 def train(state: str, corpus: Corpus, seed: int = 0, jobs: int = 1) -> tuple[Model, Evaluation]:
     """The evaluation's last comparison is the hardest that the corpus allows."""
     about = trainer.About(state, cards.DESCRIPTIONS[state], cards.CREDITS, cards.LIMITS[state])
-    several = len({sitting.who.study for sitting in corpus.sittings}) > 1
+    several = len(corpus.studies) > 1
     protocols = ["people", "studies"] if several else ["people"]
     return trainer.train(RECIPES[state], corpus, about, protocols, seed, jobs)

@@ -208,8 +208,8 @@ class Engine:
             stretch = "rests" if rests else f"last {calm_s:g} s"
             raise GazestateError(
                 f"The {stretch} hold too little valid pupil for a reference: {seen_s:g} s, where "
-                f"it takes {fix.needed_s:g}. The reference is unchanged. Let the person look at "
-                "the screen calmly for a minute, then try again."
+                f"it takes {fix.needed_s:g}. The reference is unchanged. Try again after a calm "
+                "minute with the eyes on the screen."
             )
         return fix
 
