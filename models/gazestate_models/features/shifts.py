@@ -17,7 +17,7 @@ from gazestate_models.features.tracking import MAX_SAMPLE_S, Tracking, quick
 STEP_S = 0.05  # between two displacements; a mean covers two steps
 SHIFT_DEG, LARGE_SHIFT_DEG = 1.0, 2.5
 NOISE_MULTIPLE = 4.0  # noise alone then makes about one shift in three seconds
-MAX_NOISE_DEG = 0.8  # with more added to the videos study, false `internal` doubles
+MAX_NOISE_DEG = 0.8  # this much, added to the videos study, about doubles false `internal`
 CERTAIN_AFTER_S = BEFORE_BLINK_S + 2 * MAX_SAMPLE_S  # by then a blink that follows has shown
 # The lower quartile of the length of a 2-D normal vector, in its standard deviations.
 RAYLEIGH_QUARTILE = math.sqrt(-2 * math.log(0.75))

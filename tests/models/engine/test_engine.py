@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gazestate_drivers.inputs import Marker, ModelSwap, NewPerson, Silence
+from gazestate_drivers.inputs import Luminance, Marker, ModelSwap, NewPerson, Silence
 from gazestate_drivers.samples import Block
 from gazestate_models import features
 from gazestate_models.engine.offline import windows_at
@@ -44,6 +44,22 @@ def test_one_sample_at_a_time_gives_the_same_output_and_counts():
     assert push_all(single, blocks) == whole.push(untidy())
     single.advance(0)
     assert single.dropped == whole.dropped == 33
+
+
+def test_running_in_batches_gives_what_pushing_each_item_gives():
+    block, items = person(phase(50)), []
+    for row in range(0, len(block), 4):
+        items += [Luminance(block.t[row], 20 + row % 150), block[row : row + 4]]
+        if row % 400 == 0:
+            items.append(Marker(block.t[row], "go"))
+    assert list(engine().run(items)) == push_all(engine(), items)
+
+
+def test_the_quality_of_a_new_person_counts_from_their_start():
+    target = engine()
+    push_all(target, [calm(), Silence(40)])
+    messages = push_all(target, [NewPerson(40, 0, 40), replace(calm(), t=calm().t + 40)[:130]])
+    assert next(m for m in messages if m["type"] == "state")["quality"]["valid"] > 0.7
 
 
 FAULTS = st.tuples(
@@ -104,8 +120,8 @@ def test_a_state_says_what_moved_it():
 
 
 def test_changes_follow_the_labels():
-    messages = engine("workload").push(person(phase(60), phase(20, load=1), phase(5, absent=True)))
-    changes = [message for message in messages if message["type"] == "change"]
+    messages = engine("workload").push(person(phase(60), phase(20, load=1), phase(20, absent=True)))
+    changes = [m for m in messages if m["type"] == "change" and m["state"] == "workload"]
     assert [change["to"] for change in changes] == ["medium", "high", None]
     assert [change["from"] for change in changes] == [None, "medium", "high"]
     assert Course(messages, "workload").estimates[75]["since"] == changes[1]["t"]

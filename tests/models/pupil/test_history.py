@@ -7,7 +7,6 @@ import pytest
 
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.inputs import FixReference, ResetReference
-from gazestate_models.engine.offline import windows_over, with_reference
 from tests.models.helpers import Course, course, engine, person, phase, push_all, scaled
 
 
@@ -25,27 +24,69 @@ def test_a_hard_start_is_corrected_once_calmer_minutes_come():
     assert found.share("high", 915) == 1
 
 
-def test_a_twenty_minute_load_is_not_absorbed_and_its_end_shows():
-    found = course("workload", person(phase(200), phase(1200, load=1), phase(90), rate_hz=16))
-    assert found.share("high", 215, 1400) > 0.95
-    assert found.share("high", 1435) == 0
+def test_a_load_of_minutes_stays_high_and_its_end_shows():
+    found = course("workload", person(phase(500), phase(300, load=1), phase(90), rate_hz=16))
+    assert found.share("high", 515, 800) > 0.95
+    assert found.share("high", 835) == 0
 
 
-def test_a_small_unknown_change_of_light_heals_as_the_sitting_goes_on():
-    block = person(phase(3300), rate_hz=16)
-    found = Course(
-        engine("workload", 5).push(scaled(block, 1 + 0.12 * (block.t > 200))), "workload"
-    )
-    assert found.share("high", 240, 400) == 1
-    assert found.share("high", 3000) < 0.3
+@pytest.mark.parametrize(
+    ("times_s", "sizes"),
+    [
+        pytest.param([1000, 1002], [1, 1.1], id="a nearer head"),
+        pytest.param([1000, 1002], [1, 1.25], id="a darker room"),
+        pytest.param([200, 300, 990, 1000], [1, 0.85, 0.85, 1], id="waking from a drowsy spell"),
+    ],
+)
+def test_a_pupil_that_is_wider_for_good_heals_within_ten_minutes(times_s, sizes):
+    block = person(phase(1800), rate_hz=16)
+    messages = engine("workload", 5).push(scaled(block, np.interp(block.t, times_s, sizes)))
+    found = Course(messages, "workload")
+    assert found.share("high", 1040, 1200) == 1
+    assert found.share("high", 1600) < 0.1
 
 
-@pytest.mark.parametrize(("break_s", "kept"), [(300, True), (1800, True), (2400, False)])
-def test_the_reference_lasts_through_half_an_hour_of_absence(break_s, kept):
+@pytest.mark.parametrize(("break_s", "kept"), [(60, True), (280, True), (320, False)])
+def test_the_reference_starts_afresh_after_five_minutes_of_absence(break_s, kept):
     block = person(phase(120), phase(60, load=1))
     found = course("workload", replace(block, t=block.t + break_s * (block.t > 120)))
     assert found.estimates[132 + break_s]["reason"] == (None if kept else "warming_up")
     assert found.estimates[150 + break_s]["label"] == ("high" if kept else "medium")
+
+
+def test_a_fixed_reference_follows_a_long_load_and_outlasts_an_absence():
+    block = person(phase(40), phase(1300, load=1), rate_hz=16)
+    block = replace(block, t=block.t + 1000 * (block.t > 1200))
+    found = Course(
+        push_all(engine("workload", 5), [block[:640], FixReference(40, 30), block[640:]]),
+        "workload",
+    )
+    assert found.share("high", 70, 1200) == 1
+    assert found.share("high", 2215) == 1
+
+
+def test_fixing_takes_enough_calm_pupil_and_says_how_much():
+    block, target = person(phase(40), phase(60, absent=True), phase(40)), engine("workload")
+    target.push(block[block.t < 107])
+    with pytest.raises(GazestateError, match=r"last 60 s .* [67](\.5)? s, where it takes 20"):
+        target.fix_reference_input(60)
+    target.push(FixReference(107, 60))
+    assert target.reference_status()["kind"] == "adaptive"
+
+    target.push(block[block.t >= 107])
+    target.push(target.fix_reference_input(60))
+    assert target.reference_status()["kind"] == "fixed"
+    assert target.reference_status()["valid_s"] == pytest.approx(40, abs=1.5)
+
+
+def test_a_reference_can_be_fixed_to_the_rests_between_tasks():
+    block = person(*(phase(20, load=load) for load in (0, 1, 1, 0, 1)), pupil_unrest=0)
+    target = engine("workload")
+    target.push(replace(block, t=block.t + 500))
+    target.push(target.fix_reference_input(100, [(505, 520), (570, 580)]))
+    status = target.reference_status()
+    assert status["valid_s"] == pytest.approx(25, abs=1)
+    assert status["pupil"] == pytest.approx(np.nanmedian(block.pupil[:600].mean(1)), rel=0.02)
 
 
 def test_a_fixed_reference_holds_where_an_adaptive_one_would_move():
@@ -57,22 +98,6 @@ def test_a_fixed_reference_holds_where_an_adaptive_one_would_move():
     assert (status["kind"], status["pupil_unit"]) == ("fixed", "mm")
     assert status["age_s"] == pytest.approx(400, abs=1)
     assert status["pupil"] == pytest.approx(np.nanmedian(block.pupil[:1200].mean(1)), rel=0.02)
-
-
-def test_a_rest_block_is_the_reference_before_it_too():
-    block = person(phase(100, load=1), phase(50))
-    found = course("workload", *with_reference(lambda: [block], (110, 150)))
-    assert found.share("high", 15, 100) == 1
-    assert course("workload", block).share("high", 15, 100) == 0
-    with pytest.raises(GazestateError, match="too little valid pupil"):
-        list(with_reference(lambda: [block], (110, 112)))
-
-
-def test_a_trials_rise_owes_nothing_to_the_time_before():
-    block = person(phase(100), phase(30, load=1), phase(20), pupil_unrest=0)
-    loaded, after = windows_over(lambda: [block], None, [(105, 112), (140, 148)])
-    assert loaded.history["pupil_rise"] == pytest.approx(np.log(1.15), abs=0.01)
-    assert after.history["pupil_rise"] == pytest.approx(0, abs=0.01)
 
 
 def test_a_reset_starts_afresh():
@@ -103,8 +128,8 @@ def test_a_change_of_unit_carries_the_load_over(factor):
     later = block[block.t >= 270]
     later = replace(later, pupil=later.pupil * factor, pupil_unit="px")
     found = course("workload", block[block.t < 270], later)
-    assert "light_change" in found.values("reason", 270, 285)
-    assert found.share("high", 295) == 1
+    assert found.share("high", 240) == 1
+    assert np.abs(found.scores(270) - course("workload", block).scores(270)).max() < 0.1
 
 
 @pytest.mark.parametrize("state", ["workload", "effort"])

@@ -1,5 +1,7 @@
 import math
+from dataclasses import replace
 from functools import cache
+from itertools import pairwise, zip_longest
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from gazestate_drivers.inputs import Luminance, ScreenReading
 from gazestate_drivers.samples import Block
 from gazestate_drivers.simulator import Simulation, simulate
 from gazestate_models.pupil.light import adapted_diameter_mm
-from tests.models.helpers import Course, course, engine, person, phase, push_all, scenario
+from tests.models.helpers import Course, course, engine, person, phase, push_all, scaled, scenario
 
 LIGHT, DARK = 200, 5
 # Between these screens their pupils differ by 55 to 100%.
@@ -50,14 +52,15 @@ def test_the_steady_size_is_watson_and_yellotts():
 @pytest.mark.parametrize(("before", "after"), [(LIGHT, DARK), (DARK, LIGHT)])
 def test_an_unreported_theme_switch_is_named_and_then_outlived(seed, light_gain, before, after):
     phases = phase(200, luminance_cd_m2=before), phase(90, luminance_cd_m2=after)
-    found = course("workload", person(*phases, seed=seed, light_gain=light_gain))
-    assert "light_change" in found.values("reason", 200, 215)
+    messages = engine().push(person(*phases, seed=seed, light_gain=light_gain))
+    assert "light_change" in Course(messages, "effort").values("reason", 200, 215)
+    found = Course(messages, "workload")
     assert found.share("high" if after == DARK else "low", 200) < 0.1  # unrest alone gives some
     assert set(found.values("reason", 225)) == {None}
 
 
 def test_a_restless_pupil_is_seldom_taken_for_light():
-    found = course("workload", person(phase(400), pupil_unrest=0.12))
+    found = course("effort", person(phase(400), pupil_unrest=0.12))
     assert found.values("reason", 100).count("light_change") < 0.02 * 300
 
 
@@ -157,6 +160,59 @@ def test_how_light_is_known():
         ("reported", 70),
         ("reported", 70),
     ]
+
+
+def at(block, *news):
+    """The block, with these inputs at their times."""
+    edges = [0, *block.t.searchsorted([item.t for item in news]), len(block)]
+    pieces = [block[start:end] for start, end in pairwise(edges)]
+    return [item for pair in zip_longest(pieces, news) for item in pair if item is not None]
+
+
+@pytest.mark.parametrize("factor", [0.85, 1, 1.14])
+@pytest.mark.parametrize("load", [0, 1])
+def test_a_first_report_says_nothing_of_the_light_before_it(factor, load):
+    block = person(phase(300), phase(200, load=load))
+    changed = scaled(block, np.where(block.t > 380, factor, 1))
+    found = course("workload", *at(changed, Luminance(380, 60)))
+    assert set(found.values("reason", 30)) == {None}
+    assert found.share("high" if load else "medium", 380) > 0.9
+
+
+def test_a_first_report_during_the_warm_up_begins_it_again():
+    block = person(phase(100))
+    changed = scaled(block, np.where(block.t > 15, 1.2, 1))
+    assert course("workload", *at(changed, Luminance(15, 60))).share("medium", 37) == 1
+
+
+@pytest.mark.parametrize("measured", [False, True])
+def test_a_report_ends_with_its_application(measured):
+    block = person(phase(100, luminance_cd_m2=LIGHT), phase(120, luminance_cd_m2=70))
+    screen = [ScreenReading(t, cd_m2, 1, True) for t, cd_m2 in ((0, LIGHT), (100, 70))]
+    news = [Luminance(0, LIGHT), Luminance(100, None), *(screen if measured else ())]
+    target = engine("workload")
+    messages = push_all(target, at(block, *sorted(news, key=lambda item: item.t)))
+    assert Course(messages, "workload").share("high", 100) == 0
+    assert target.idle_state()["light"] == ("measured" if measured else "unknown")
+    assert course("workload", Luminance(0, LIGHT), block).share("high", 130, 190) > 0.9
+
+
+def test_the_same_light_from_another_teller_disturbs_nothing():
+    block, first = person(phase(80)), Luminance(0, 60)
+    handed_over = at(block, first, Luminance(50, None), Luminance(50, 60, guessed=True))
+    assert states(handed_over) == states(at(block, first))
+
+
+def test_what_was_learnt_of_the_response_outlasts_the_report():
+    target = engine("workload", 60)
+    push_all(
+        target, reported(*(phase(20, luminance_cd_m2=x) for x in (LIGHT, DARK) * 3), light_gain=1.4)
+    )
+    learnt = target.reference_status()["light_gain"]
+    later = person(phase(30))
+    push_all(target, at(replace(later, t=later.t + 120), Luminance(121, None), Luminance(140, 50)))
+    assert target.reference_status()["light_gain"] == pytest.approx(learnt, abs=0.02)
+    assert learnt > 1.2
 
 
 def test_a_screen_that_is_named_late_keeps_the_reference():
