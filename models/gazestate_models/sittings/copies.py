@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -12,8 +12,10 @@ import numpy as np
 from gazestate_drivers import readers
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.geometry import ScreenHints
+from gazestate_drivers.readers import gazestate_xdf
 from gazestate_drivers.readers.contents import stem_of
-from gazestate_drivers.samples import Block, Floats
+from gazestate_drivers.recording import Recording
+from gazestate_drivers.samples import Block
 from gazestate_models.sittings.trials import AmbiguityError, Omission
 
 COMPARED_SAMPLES = 200  # two recordings' noise never agrees for so long
@@ -25,19 +27,16 @@ class Opening(NamedTuple):
 
     is_empty: bool
     person: str | None = None
-    pupils: Floats | None = None  # (samples, eye)
 
     @classmethod
     def of(cls, path: Path, screen: ScreenHints) -> Self:
         try:
             recording = readers.read_recording(path, screen)
-            blocks = (item for item in recording.items() if isinstance(item, Block) and len(item))
-            first = next(blocks, None)
+            # The readers of other formats refuse a file without samples.
+            is_empty = recording.format == gazestate_xdf.FORMAT and not _first_block(recording)
         except GazestateError:  # whoever reads it for good will report that
             return cls(is_empty=readers.plain_path(path).is_file() and not _size(path))
-        if first is None:
-            return cls(is_empty=True)
-        return cls(False, recording.person, first.pupil[:COMPARED_SAMPLES].copy())
+        return cls(is_empty, recording.person)
 
 
 def shown(path: Path) -> str:
@@ -68,27 +67,36 @@ def passed_over(openings: Mapping[Path, Opening]) -> dict[Path, Omission]:
     return omissions
 
 
-def refuse_converted_copies(openings: Mapping[Path, Opening]) -> None:
+def refuse_converted_copies(paths: Iterable[Path], screen: ScreenHints) -> None:
     """Such as `p01.edf` beside `p01.asc`. Either may be the one that has the labels."""
-    namesakes = defaultdict(list)
-    for path, opening in openings.items():
-        if opening.pupils is not None:
-            plain = readers.plain_path(path)
-            namesakes[plain.parent, stem_of(plain)].append((plain, opening.pupils))
+    namesakes: dict[Path, dict[Path, Path]] = defaultdict(dict)
+    for path in paths:
+        plain = readers.plain_path(path)
+        namesakes[plain.parent / stem_of(plain)].setdefault(plain, path)
     for files in namesakes.values():
-        for (one, ones), (other, others) in combinations(files, 2):
-            if one != other and _begin_alike(ones, others):
+        for one, other in combinations(files, 2):
+            if _begin_alike(files[one], files[other], screen):
                 raise AmbiguityError(
                     f"{one} and {other.name} are one recording in two formats. Name only one kind "
                     f"of file, as in {one.parent / '*'}{one.suffix}, or move the others away."
                 )
 
 
-def _begin_alike(ones: Floats, others: Floats) -> bool:
-    count = min(len(ones), len(others))
-    ones, others = ones[:count], others[:count]
-    known = np.isfinite(ones + others)
-    return bool(known.any()) and np.allclose(ones[known], others[known], rtol=SAME_PUPIL)
+def _first_block(recording: Recording) -> Block | None:
+    return next((item for item in recording.items() if isinstance(item, Block) and len(item)), None)
+
+
+def _begin_alike(one: Path, other: Path, screen: ScreenHints) -> bool:
+    try:
+        first, second = (_first_block(readers.read_recording(p, screen)) for p in (one, other))
+    except GazestateError:
+        return False
+    if not first or not second:
+        return False
+    count = min(len(first), len(second), COMPARED_SAMPLES)
+    ratios = first.pupil[:count] / second.pupil[:count]
+    ratios = ratios[np.isfinite(ratios)]
+    return len(ratios) > 0 and np.allclose(ratios, 1, rtol=SAME_PUPIL)
 
 
 def _files(path: Path) -> list[Path]:

@@ -60,7 +60,7 @@ class Roster:
             reasons = (each.reason for each in omissions.values())
             raise GazestateError(" ".join([*reasons, "So there are no recordings."]))
         if not guess:
-            refuse_converted_copies(openings)
+            refuse_converted_copies(openings, screen)
 
         found: dict[Path, Attribution] = {}
         for study, (folder, files) in studies.items():

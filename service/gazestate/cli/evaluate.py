@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from gazestate.cli import labelled
-from gazestate.cli.options import given, shares
+from gazestate.cli.options import given, shares, use_one_blas_thread
 from gazestate_drivers.errors import GazestateError
 
 
@@ -43,6 +43,7 @@ def evaluate(
     jobs: labelled.Jobs = None,
 ) -> None:
     """Compare methods and models on labelled recordings that they were not trained on."""
+    use_one_blas_thread()
     from gazestate import writing
     from gazestate.offline import results
     from gazestate.offline.results_page import evaluation_page

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from gazestate.cli import labelled
-from gazestate.cli.options import given, shares
+from gazestate.cli.options import given, shares, use_one_blas_thread
 
 
 @shares(labelled.Trials, labelled.People, labelled.Windows, labelled.AsServed, "files", "settings")
@@ -29,6 +29,7 @@ def train(
     jobs: labelled.Jobs = None,
 ) -> None:
     """Make a model file from labelled recordings."""
+    use_one_blas_thread()
     from gazestate.offline.results import beats_chance, print_evaluation
     from gazestate.writing import output
     from gazestate_models.training import trainer

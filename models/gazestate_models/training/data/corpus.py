@@ -58,11 +58,6 @@ class Selection:
 
 class Sitting(OneSitting):  # SHIM
     who = property(lambda self: self)
-    ends = True
-
-    @classmethod
-    def of(cls, _: object, survey: Survey, selection: Selection) -> Self:
-        return cls("", [Part(survey, selection.labelling.trials(survey))])
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +68,6 @@ class Corpus:
     windows: pl.DataFrame  # as `labelled_windows` gives them
     recordings: list[Attribution] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what was left out, and what ended the trials
-
-    def __post_init__(self) -> None:  # SHIM
-        if isinstance(self.windows, list):
-            windows = self.of(self.sittings, self.selection, self.labels).windows
-            object.__setattr__(self, "windows", windows)
 
     @classmethod
     def of(cls, sittings: list[Sitting], selection: Selection, labels: Sequence[str]) -> Self:

@@ -105,6 +105,3 @@ def _extract(
         inputs: (np.stack([values for values, _ in found]), np.array([why for _, why in found]))
         for inputs, found in rows.items()
     }
-
-
-Batch = WindowSet

@@ -8,13 +8,12 @@ import numpy as np
 import polars as pl
 
 from gazestate_drivers.errors import GazestateError
-from gazestate_drivers.samples import EYES, Block
+from gazestate_drivers.samples import EYES, Block, Floats
 from gazestate_models.sittings.sitting import Sitting
 from gazestate_models.training.data.corpus import Corpus
-from gazestate_models.training.evaluation.time_series import TimeSeries
 
-STEP_S = 0.5
-MIN_HISTORY_S = 20.0
+STEP_S = 0.5  # as the engine's
+MIN_HISTORY_S = 20.0  # about the engine's warm-up
 CLEAR_RISE = 0.02  # in log diameter; anything less either way is `medium`
 
 
@@ -34,7 +33,8 @@ class Baseline:
         if len(corpus.labels) != 2 or "pupil" not in corpus.signals:
             raise GazestateError("It needs the pupil, and two labels.")
 
-    def series(self, sitting: Sitting, labels: tuple[str, ...]) -> TimeSeries:
+    def rises(self, sitting: Sitting) -> tuple[Floats, Floats]:
+        """Times, and how far the log diameter is above the usual one at each."""
         pupils = np.concatenate(
             [each.pupil for each in sitting.recorded() if isinstance(each, Block)]
         )
@@ -54,5 +54,4 @@ class Baseline:
             .to_numpy()
             .T
         )
-        served = np.select([rises < -CLEAR_RISE, rises > CLEAR_RISE], labels, "medium")
-        return TimeSeries(t, np.column_stack((0.5 - rises, 0.5 + rises)).clip(0, 1), served)
+        return t, rises

@@ -17,9 +17,8 @@ from gazestate_models.sittings.sitting import Sitting
 from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import Examples
 from gazestate_models.training.evaluation import metrics
-from gazestate_models.training.evaluation.baseline import Baseline
 from gazestate_models.training.evaluation.figures import NO_ANSWER, Figure, Served
-from gazestate_models.training.evaluation.time_series import TimeSeries, engine_series
+from gazestate_models.training.evaluation.time_series import series_of_each
 from gazestate_models.training.evaluation.validation import Predictions
 
 LAGS_S = {"workload": 15.0, "effort": 4.0}  # about how long each state takes to follow a change
@@ -61,11 +60,13 @@ def serve(
     tested = np.unique(examples.sitting[fold_of >= 0]).tolist()
     folds = [sorted(set(fold_of[examples.sitting == number]) - {-1}) for number in tested]
     models = [[each.models[fold] for each in predictions for fold in own] for own in folds]
-    calls = [(sittings[n], own, labels, serving) for n, own in zip(tested, models, strict=True)]
+    calls = [
+        (sittings[n], own, labels, serving.settings) for n, own in zip(tested, models, strict=True)
+    ]
 
     parts: list[list[pl.DataFrame]] = [[] for _ in predictions]
     for number, own_folds, by_model in zip(
-        tested, folds, run_each(_time_series, calls, "Serving", jobs), strict=True
+        tested, folds, run_each(series_of_each, calls, "Serving", jobs), strict=True
     ):
         timeline = _timeline(examples, number, serving)
         t, fold = timeline["t"].to_numpy(), fold_of[timeline["window"]]
@@ -141,21 +142,6 @@ def _delays(seconds: pl.DataFrame, labels: Sequence[str]) -> pl.DataFrame:
         .agg(delay_s.median(), reached=delay_s.is_not_null().mean())
         .sort(pl.col("truth").cast(pl.Enum(labels)))
     )
-
-
-def _time_series(
-    sitting: Sitting,
-    models: list[bytes | Baseline | None],
-    labels: tuple[str, ...],
-    serving: Serving,
-) -> list[TimeSeries]:
-    """A fold that had too little to learn from has no model."""
-    archives = list(dict.fromkeys(model for model in models if isinstance(model, bytes)))
-    found = engine_series(sitting, archives, labels, serving.settings) if archives else []
-    series: dict[object, TimeSeries] = dict(zip(archives, found, strict=True))
-    series[None] = TimeSeries(np.empty(0), np.empty((0, len(labels))), np.empty(0, str))
-    series |= {m: m.series(sitting, labels) for m in set(models) if isinstance(m, Baseline)}
-    return [series[model] for model in models]
 
 
 def _is_warm(sitting: Sitting, times_s: Floats, serving: Serving) -> Mask:

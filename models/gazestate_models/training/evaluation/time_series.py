@@ -14,6 +14,9 @@ from gazestate_models.model_file import Model
 from gazestate_models.settings import Settings
 from gazestate_models.sittings.sitting import Sitting
 from gazestate_models.training.data.examples import Texts
+from gazestate_models.training.evaluation.baseline import CLEAR_RISE, Baseline
+
+Answerer = bytes | Baseline | None  # a model file, or none in a fold with too little to learn from
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,12 @@ class TimeSeries:
     t: Floats  # rising, in seconds since the first sample
     probabilities: Floats  # (n, labels of the corpus); NaN for an abstention
     labels: Texts  # as served; empty for an abstention
+
+    @classmethod
+    def of_baseline(cls, baseline: Baseline, sitting: Sitting, labels: tuple[str, ...]) -> Self:
+        t, rises = baseline.rises(sitting)
+        served = np.select([rises < -CLEAR_RISE, rises > CLEAR_RISE], labels, "medium")
+        return cls(t, np.column_stack((0.5 - rises, 0.5 + rises)).clip(0, 1), served)
 
     def at(self, times_s: Floats, stale_s: float = PAUSE_S) -> Self:
         """The newest answer at each time, or an abstention if that is stale."""
@@ -31,7 +40,21 @@ class TimeSeries:
         return type(self)(times_s, probabilities[newest], labels[newest])
 
 
-def engine_series(
+def series_of_each(
+    sitting: Sitting, models: Sequence[Answerer], labels: tuple[str, ...], settings: Settings
+) -> list[TimeSeries]:
+    """A worker's job."""
+    archives = list(dict.fromkeys(model for model in models if isinstance(model, bytes)))
+    series: dict[Answerer, TimeSeries] = {}
+    if archives:
+        series.update(zip(archives, _from_engine(sitting, archives, labels, settings), strict=True))
+    for baseline in {model for model in models if isinstance(model, Baseline)}:
+        series[baseline] = TimeSeries.of_baseline(baseline, sitting, labels)
+    series[None] = TimeSeries(np.empty(0), np.empty((0, len(labels))), np.empty(0, str))
+    return [series[model] for model in models]
+
+
+def _from_engine(
     sitting: Sitting, archives: Sequence[bytes], labels: Sequence[str], settings: Settings
 ) -> list[TimeSeries]:
     """Each model's time series, from one pass of the engine that serves them all side by side."""

@@ -16,6 +16,7 @@ from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import Examples, Labels, Texts, WindowSet
 from gazestate_models.training.evaluation.baseline import Baseline
 from gazestate_models.training.evaluation.protocols import Fold
+from gazestate_models.training.evaluation.time_series import Answerer, TimeSeries
 from gazestate_models.training.methods.export import card_fields, export
 from gazestate_models.training.methods.method import Learner, Method
 
@@ -34,7 +35,7 @@ class Predictions:
     fold: Indices
     probabilities: Floats  # NaN where there is a reason
     reasons: Texts
-    models: Sequence[bytes | Baseline | None] = ()  # what answered in each fold, as it is served
+    models: Sequence[Answerer] = ()  # what answered in each fold, as it is served
 
     def __getitem__(self, entries: Mask) -> "Predictions":
         return Predictions(
@@ -85,7 +86,7 @@ def predict_folds(
     fold = np.arange(len(folds)).repeat([len(test) for _, test in folds])
     if isinstance(candidate, Baseline):
         at_ends = (
-            candidate.series(sitting, labels).at(examples.end_s[examples.sitting == number])
+            TimeSeries.of_baseline(candidate, sitting, labels).at(corpus.ends_s(number))
             for number, sitting in enumerate(corpus.sittings)
         )
         found = np.concatenate([series.probabilities for series in at_ends])[rows]

@@ -66,8 +66,8 @@ def _knn(x: Floats, y: Labels, seed: int) -> Any:
     return KNeighborsClassifier(min(5, len(x))).fit(points, y)
 
 
-def _lda_graph(graph: Graph, fitted: Any) -> str:
-    # For two labels, skl2onnx's probabilities are up to 0.15 off scikit-learn's.
+def _linear_graph(graph: Graph, fitted: Any) -> str:
+    # For an LDA of two labels, skl2onnx's probabilities are up to 0.15 off scikit-learn's.
     return graph.linear(graph.exact_input(), fitted.coef_.T, fitted.intercept_)
 
 
@@ -102,10 +102,12 @@ CLASSIFIERS = {
     # Dijkstra and Marshall
     "mlp5": Classifier(_thesis_mlp, span=2),
     "puk": Classifier(lambda x, y, seed: Svm(kernel=True, seed=seed).fit(x, y), _svm_graph, span=1),
-    "lda": Classifier(_default(LinearDiscriminantAnalysis), _lda_graph),
+    "lda": Classifier(_default(LinearDiscriminantAnalysis), _linear_graph),
     # Vortmann et al.
     "bayes": Classifier(_default(GaussianNB)),
-    "logistic": Classifier(_default(LogisticRegression, class_weight="balanced", max_iter=1000)),
+    "logistic": Classifier(
+        _default(LogisticRegression, class_weight="balanced", max_iter=1000), _linear_graph
+    ),
     "forest": Classifier(_default(RandomForestClassifier), _trees_graph),
     "knn": Classifier(_knn),
     "svm": Classifier(lambda x, y, seed: Svm(kernel=False, seed=seed).fit(x, y), _svm_graph),
