@@ -27,31 +27,40 @@ class StaleEyes:
     """
 
     def __init__(self) -> None:
-        self._last = np.full((1, 2, 3), np.nan)  # x, y and pupil of each eye
-        self._moved = np.zeros((1, 2), bool)
-        self._latest_t = np.full((1, 5, 2), -np.inf)
+        self._last = np.full((3, 2, 1), np.nan)  # x, y and pupil of each eye
+        self._moved = np.zeros((2, 1), bool)
+        self._latest_t = np.full((5, 2, 1), -np.inf)
 
     def blank(self, block: Block) -> Block:
         if not len(block):
             return block
-        values = np.concatenate([block.gaze_deg, block.pupil[..., None]], axis=2)
-        steps = np.abs(values - np.concatenate([self._last, values[:-1]]))
-        self._last = values[-1:]
-        gaze_steps = steps[..., 0] + steps[..., 1]
-        has_gaze, has_pupil = np.isfinite(values[..., 0]), block.pupil > 0
-        moved, resized = gaze_steps > 0, has_pupil & (steps[..., 2] > 0)
+        # Time is the last axis throughout, along which NumPy is several times as fast.
+        values = np.empty((3, 2, len(block) + 1))
+        values[..., :1], values[:2, :, 1:], values[2, :, 1:] = (
+            self._last,
+            block.gaze_deg.T,
+            block.pupil.T,
+        )
+        self._last = values[..., -1:]
+        x_steps, y_steps, pupil_steps = np.abs(values[..., 1:] - values[..., :-1])
+        gaze_steps = x_steps + y_steps
+        has_gaze, has_pupil = np.isfinite(values[0, :, 1:]), values[2, :, 1:] > 0
+        moved, resized = gaze_steps > 0, has_pupil & (pupil_steps > 0)
         repeats = (gaze_steps == 0) & ~resized
-        kept_moving = moved & np.concatenate([self._moved, moved[:-1]])
+        kept_moving = moved & np.concatenate([self._moved, moved[:, :-1]], axis=1)
 
-        t = block.t[:, None]
-        happens = np.stack([~repeats, has_gaze, has_pupil, kept_moving, resized], axis=1)
-        times = np.concatenate([self._latest_t, np.where(happens, t[..., None], -np.inf)])
-        latest_t = np.maximum.accumulate(times)[1:]
-        self._moved, self._latest_t = moved[-1:], latest_t[-1:]
-        fresh_t, gaze_t, pupil_t, moving_t, resized_t = latest_t.swapaxes(0, 1)
+        t = block.t
+        happens = np.array([~repeats, has_gaze, has_pupil, kept_moving, resized])
+        times = np.concatenate([self._latest_t, np.where(happens, t, -np.inf)], axis=2)
+        self._moved, self._latest_t = moved[:, -1:], times.max(axis=2, keepdims=True)
+        if not repeats.any():
+            return block
+        fresh_t, gaze_t, pupil_t, moving_t, resized_t = np.maximum.accumulate(times, axis=2)[
+            ..., 1:
+        ]
 
         before_t, was_moving = fresh_t - _RECENT_S, moving_t == fresh_t
-        other_lost_t = np.where(has_gaze, -np.inf, gaze_t)[:, ::-1]
+        other_lost_t = np.where(has_gaze, -np.inf, gaze_t)[::-1]
         has_stood = t > fresh_t + _STILL_S
         stale = repeats & (
             ((other_lost_t >= fresh_t) & (t > fresh_t + _OUT_OF_STEP_S))
@@ -60,5 +69,5 @@ class StaleEyes:
         )
         if not stale.any():
             return block
-        gaze_deg = np.where(stale[..., None], np.nan, block.gaze_deg)
-        return replace(block, gaze_deg=gaze_deg, pupil=np.where(stale, np.nan, block.pupil))
+        gaze_deg = np.where(stale.T[..., None], np.nan, block.gaze_deg)
+        return replace(block, gaze_deg=gaze_deg, pupil=np.where(stale.T, np.nan, block.pupil))

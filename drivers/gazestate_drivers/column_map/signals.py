@@ -154,7 +154,7 @@ class Signals:
         return flags < MIN_CONFIDENCE
 
     def _gaze_deg(self, roles: Sequence[str], values: Values, no_pupil: Mask) -> Floats:
-        unit, points = _unit(roles[0]), np.column_stack([values[role] for role in roles])
+        unit, points = _unit(roles[0]), np.array([values[role] for role in roles]).T
         lost = ~(np.abs(points) < LOST_BEYOND).all(axis=1)
         points[lost] = np.nan
         if unit == "dir":

@@ -1,6 +1,6 @@
 """The CSV exports of Neon and Pupil Invisible, from Pupil Cloud or Neon Player."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -66,8 +66,8 @@ def read_folder(request: Request, paths: Sequence[Path]) -> Contents:
         streams = {"the gaze": _gazes(gaze, screen)} if gaze else {}
         streams |= {"the pupils": _pupils(states, not blinks_are_told)} if states else {}
         streams = folder.until_damaged(streams)
-        for values in _joined(*(streams.get(key, iter(())) for key in ("the gaze", "the pupils"))):
-            yield Rows(_block(values, blinks_s or [], has_lids))
+        for values in joined(*(streams.get(key, iter(())) for key in ("the gaze", "the pupils"))):
+            yield Rows(to_block(values, blinks_s or [], has_lids))
 
     notes = [scene.HEAD_RELATIVE] * bool(gaze and not screen)
     notes += [NO_BLINKS] * (not blinks_are_told and not states)
@@ -105,7 +105,7 @@ def _blinks_s(file: Request) -> Iterator[list[float]]:
 def _gazes(sheet: Sheet, screen: Screen | None) -> Iterator[Floats]:
     """Columns: seconds, x and y in degrees, and why the eyes are hidden, if they are."""
     keys = _gaze_keys({*sheet.keys})
-    camera = _camera(sheet.request.path.with_name("info.json"))
+    camera = camera_of(sheet.request.path.with_name("info.json"))
     for values in _values(sheet, *keys, "worn", "blink_id"):
         t, x, y, worn, blink_id = values.T
         if screen:
@@ -117,7 +117,7 @@ def _gazes(sheet: Sheet, screen: Screen | None) -> Iterator[Floats]:
         )
 
 
-def _camera(info: Path) -> scene.SceneCamera:
+def camera_of(info: Path) -> scene.SceneCamera:
     with suppress(OSError):
         if b"glasses_serial_number" in info.read_bytes():  # Neon's is of a module
             return scene.INVISIBLE
@@ -125,10 +125,14 @@ def _camera(info: Path) -> scene.SceneCamera:
 
 
 def _pupils(sheet: Sheet, finds_blinks: bool) -> Iterator[Floats]:
-    """Columns: seconds, both pupils and both lids in mm, and whether a blink is found."""
-    finder, has_lids = BlinkFinder(), LIDS[0] in sheet.keys
     keys = [sheet.first_of(key, ONE_PUPIL) for key in PUPILS]
-    for values in _values(sheet, *keys, *LIDS):
+    return with_blinks(_values(sheet, *keys, *LIDS), LIDS[0] in sheet.keys, finds_blinks)
+
+
+def with_blinks(pieces: Iterable[Floats], has_lids: bool, finds_blinks: bool) -> Iterator[Floats]:
+    """Columns: seconds, both pupils and both lids in mm, and added, whether a blink is found."""
+    finder = BlinkFinder()
+    for values in pieces:
         sizes_mm, is_shut = positive(values[:, 1:3]), np.zeros(len(values), bool)
         if finds_blinks and len(values):
             samples = finder.blank(
@@ -140,7 +144,7 @@ def _pupils(sheet: Sheet, finds_blinks: bool) -> Iterator[Floats]:
         yield np.column_stack([values[:, 0], sizes_mm, values[:, 3:], is_shut * BLINKING])
 
 
-def _joined(gazes: Iterator[Floats], pupils: Iterator[Floats]) -> Iterator[Floats]:
+def joined(gazes: Iterator[Floats], pupils: Iterator[Floats]) -> Iterator[Floats]:
     """Gaze with the pupils of the same frame, then any pupils that outlast the gaze.
 
     Columns: seconds, x and y in degrees, both pupils and both lids, and why the eyes are hidden.
@@ -171,7 +175,7 @@ def _recent_t(t: Floats) -> float:
     return float(np.median(known[-21:])) if len(known) else -np.inf
 
 
-def _block(values: Floats, blinks_s: Sequence[Sequence[float]], has_lids: bool) -> Block:
+def to_block(values: Floats, blinks_s: Sequence[Sequence[float]], has_lids: bool) -> Block:
     """These trackers go on giving values through a blink, and when they are not worn."""
     t, is_hidden = values[:, 0], values[:, 7] > 0
     starts_t, ends_t = np.sort(np.reshape(blinks_s, (-1, 2)), axis=0).T

@@ -26,7 +26,9 @@ class TimeColumn(NamedTuple):
 
     @classmethod
     def of(cls, role: str, key: str, first: Piece | None) -> Self:
-        return cls(role, key, ":" in next(iter(first.distinct(key) if first else ()), ""))
+        return cls(
+            role, key, first is not None and ":" in "".join(first.text(key).drop_nulls().head(1))
+        )
 
     def clock_s(self, piece: Piece) -> Floats:
         t = np.full(len(piece), np.nan)

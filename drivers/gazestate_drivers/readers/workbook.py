@@ -2,11 +2,11 @@
 
 import zipfile
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
 
+from gazestate_drivers.readers.binary.child import in_child
 from gazestate_drivers.readers.contents import Request
 
 ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -21,32 +21,26 @@ def is_workbook(path: Path, head: bytes) -> bool:
 
 def sheets(request: Request) -> dict[str, bytes]:
     """The visible sheets that hold anything, by name."""
-    stat = request.path.stat()
-    size_bytes = stat.st_size
+    size_bytes = request.path.stat().st_size
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(request.path) as archive:
         size_bytes = sum(part.file_size for part in archive.infolist())
     if size_bytes > MAX_UNPACKED_MB * 1e6:
         request.refuse(
             f"this workbook unpacks to over {MAX_UNPACKED_MB} MB. Save its sheet as CSV."
         )
-    found = _as_text(request.path, stat.st_size, stat.st_mtime_ns)
-    if found is None:
-        request.refuse("this workbook is damaged or has a password. Save it again, or as CSV.")
-    return found or request.refuse("this workbook is empty.")
+    damaged = "this workbook is damaged or has a password. Save it again, or as CSV."
+    return in_child(request, _load, damaged) or request.refuse("this workbook is empty.")
 
 
-@lru_cache(maxsize=1)  # a command opens its file several times
-def _as_text(path: Path, *_version: int) -> dict[str, bytes] | None:
+def _load(path: Path) -> dict[str, bytes]:
+    """The visible sheets that hold anything, by name, as tab-separated text."""
     import fastexcel
 
     texts = {}
-    try:
-        book = fastexcel.read_excel(path.read_bytes())
-        for name in book.sheet_names:
-            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if sheet.visible == "visible" and sheet.width:
-                cells = sheet.to_polars().select(pl.all().str.replace(DAY_ZERO, ""))
-                texts[name] = cells.write_csv(separator="\t", include_header=False).encode()
-    except fastexcel.FastExcelError:
-        return None
+    book = fastexcel.read_excel(path.read_bytes())
+    for name in book.sheet_names:
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        if sheet.visible == "visible" and sheet.width:
+            cells = sheet.to_polars().select(pl.all().str.replace(DAY_ZERO, ""))
+            texts[name] = cells.write_csv(separator="\t", include_header=False).encode()
     return texts

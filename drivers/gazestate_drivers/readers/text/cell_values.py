@@ -17,6 +17,7 @@ from gazestate_drivers.samples import Floats, Mask
 NO_TEXT = ["", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"]
 NO_NUMBER = r"(?i)^(|[-.]|#?n/?a|<na>|null|none|\\n|-?nan\(ind\)|-?1\.#(ind|qnan)\d*)$"
 FORMULA_GUARD = r"^'([=+@-])"  # keeps a spreadsheet from running the text after it
+UNTIDY = rf"^[\s']|\s$|^({'|'.join(map(re.escape, NO_TEXT))})$"
 THOUSANDS = r"^ *-?[1-9]\d{0,2}[.,]\d{3} *$"
 
 
@@ -64,10 +65,11 @@ class Piece:
 
     def text(self, key: str) -> pl.Series:
         """A column's cells without padding, and null where they are missing."""
-        runs = self._strings(key).rle().struct.unnest()  # labels stay the same for many rows
-        texts = pl.col("value").str.strip_chars().str.replace(FORMULA_GUARD, "$1")
-        cleaned = runs.select(pl.when(~texts.is_in(NO_TEXT)).then(texts)).to_series()
-        return cleaned.gather(np.arange(len(runs)).repeat(runs["len"].to_numpy())).alias("")
+        cells = self._strings(key)
+        if not cells.str.contains(UNTIDY).any():
+            return cells
+        texts = cells.str.strip_chars().str.replace(FORMULA_GUARD, "$1")
+        return texts.replace(NO_TEXT, None)
 
     def objects(self, key: str) -> NDArray[Any]:
         """Flags or markers for NumPy, with None where missing, also as `-` or Python's `None`."""
@@ -82,8 +84,8 @@ class Piece:
         return self.text(key).is_not_null().to_numpy()
 
     def distinct(self, key: str) -> dict[str, None]:
-        texts = self.text(key).drop_nulls().unique(maintain_order=True)
-        return dict.fromkeys(text for text in texts if text != "-")
+        texts = self.text(key).rle().struct["value"].drop_nulls()
+        return dict.fromkeys(text for text in texts.to_list() if text != "-")
 
     def unrounded(self, *keys: str) -> str:
         """The first of these columns of times that no spreadsheet has cut down to 4.12E+12."""
@@ -92,7 +94,8 @@ class Piece:
 
     def among(self, key: str, words: Collection[str]) -> Mask:
         """Which cells hold one of these lower-case words."""
-        return self.text(key).str.to_lowercase().is_in([*words]).fill_null(False).to_numpy()
+        pattern = rf"(?i)^\s*({'|'.join(words)})\s*$"
+        return self._strings(key).str.contains(pattern).fill_null(False).to_numpy()
 
     def numbers(self, *keys: str) -> Floats:
         """(rows, keys), NaN where missing. Anything else but a number is refused."""
@@ -133,5 +136,9 @@ class Piece:
         return numbers
 
     def _strings(self, key: str) -> pl.Series:
-        column = self.cells.get(key, pl.Series(dtype=pl.String).clear(len(self)))
-        return column.cast(pl.String).alias("")
+        column = self.cells.get(key)
+        return (
+            pl.Series(dtype=pl.String).clear(len(self))
+            if column is None
+            else column.cast(pl.String)
+        )

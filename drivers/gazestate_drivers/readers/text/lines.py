@@ -3,11 +3,10 @@
 import codecs
 import gzip
 import io
-import locale
-import sys
 import zlib
 from collections.abc import Iterator
 
+from gazestate_drivers.decoding import ENCODINGS
 from gazestate_drivers.readers.contents import Request
 
 PIECE_BYTES = 1 << 20  # polars' cost for each call is then a tenth of its work
@@ -15,8 +14,6 @@ HEAD_BYTES = 1 << 18
 LONGEST_LINE_CHARS = 1 << 16
 HEADER_WITHIN_LINES = 300
 GZIP_MAGIC = b"\x1f\x8b"
-# A few accents among numbers cannot tell code pages apart, so the system's own is taken.
-ENCODINGS = ["utf-8", locale.getencoding() if sys.platform == "win32" else "cp1252", "latin-1"]
 
 
 def first_lines(request: Request) -> list[str]:
