@@ -1,6 +1,7 @@
 """Small recordings and models for the daemon's tests."""
 
 import json
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,13 @@ def analyzed(path, out, sets=(), **config):
     """The messages of `analyze`, without the cost of a process."""
     Analysis(Path(path), Config(**config), sets, None).write(out, "jsonl", None)
     return [json.loads(line) for line in out.read_text("utf-8").splitlines()]
+
+
+@contextmanager
+def running(station):
+    with closing(station.source), closing(station):
+        station.start()
+        yield station
 
 
 def states_of(messages):

@@ -26,6 +26,7 @@ from gazestate_drivers.inputs import (
 )
 from gazestate_drivers.live.link import Link
 from gazestate_drivers.replay import Replay
+from gazestate_drivers.samples import Block
 from gazestate_drivers.source import Source
 from gazestate_models.engine import Engine
 from gazestate_models.messages import Message, Reason, ReferenceStatus, StateMessage
@@ -73,7 +74,7 @@ class Pump:
         self._thread = threading.Thread()
         self._ending = threading.Event()
         self._done_s = time.perf_counter()
-        self._idle_due_s = -math.inf
+        self._idle_due_s = self._sampled_s = -math.inf
         dispatcher.replace_state(self._blank("disconnected"))
 
     @property
@@ -216,6 +217,9 @@ class Pump:
 
     def _take_item(self, item: Item, read_s: float) -> None:
         match item:
+            case Block():
+                self._sampled_s = read_s
+                self._push(item, read_s)
             case Luminance():
                 self._reports.take(SOURCE, item, read_s)
                 self._tell_light(item.t)
@@ -234,8 +238,8 @@ class Pump:
 
     def _change_sender(self, read_s: float) -> None:
         self._reports.withdraw(SOURCE)
-        if not self._is_named:  # a report just now is the newcomer's own
-            self._reports.drop_unattended(read_s - LINGER_S)
+        if not self._is_named:  # one well after the last samples, or just now, is the newcomer's
+            self._reports.drop_unattended(min(self._sampled_s + LINGER_S, read_s - LINGER_S))
         self._tell_light()
         if self._is_named:
             log.info("Another sender has taken over. The session is named, so its person stays.")

@@ -13,6 +13,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     from mss import MSS
+    from mss.models import Monitor, Monitors
     from mss.screenshot import ScreenShot
 
 log = logging.getLogger(__name__)
@@ -80,6 +81,7 @@ class ScreenWatcher(threading.Thread):
         self.problem: str | None = None  # why nothing is read now
         self._listener, self._only = listener, only
         self._told: dict[int, tuple[float, float]] = {}  # when, and what
+        self._numbers: dict[object, int] = {}
         self._busy_s = 0.0  # what a round of grabs has lately taken
         self._ending = threading.Event()
 
@@ -109,10 +111,11 @@ class ScreenWatcher(threading.Thread):
     def _watch(self) -> None:
         """The monitors that there are now, for `REOPEN_S`."""
         with _open_display() as display:
-            areas = dict(enumerate(display.monitors[1:], 1))
+            areas = self._numbered(display.monitors[1:])
             if self._only is not None:
                 if self._only not in areas:
-                    raise LookupError(f"there is no screen {self._only}, only 1 to {len(areas)}.")
+                    known = ", ".join(map(str, sorted(areas)))
+                    raise LookupError(f"there is no screen {self._only}, only {known}.")
                 areas = {self._only: areas[self._only]}
             for unplugged in self._told.keys() - areas.keys():
                 del self._told[unplugged]
@@ -125,6 +128,14 @@ class ScreenWatcher(threading.Thread):
                 self.problem = None
                 for screen, luminance in readings.items():
                     self._tell(screen, luminance, began_s)
+
+    def _numbered(self, monitors: "Monitors") -> dict[int, "Monitor"]:
+        """A monitor keeps its number when the system lists a new one before it."""
+        areas = {}
+        for place, area in enumerate(monitors):
+            identity = area.get("output") or area.get("unique_id") or place
+            areas[self._numbers.setdefault(identity, len(self._numbers) + 1)] = area
+        return areas
 
     def _pause_s(self) -> float:
         return min(max(EVERY_S, self._busy_s / MAX_BUSY_SHARE), MAX_EVERY_S)

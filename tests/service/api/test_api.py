@@ -166,8 +166,9 @@ def test_a_session_carries_nothing_over_and_time_runs_on(daemon):
     post(daemon, "markers", text="the first person")
     post(daemon, "force", state="workload", label="high")
     before = daemon.http.get("/v1/state").json()
-    status = post(daemon, "session", name="P2")
+    status = post(daemon, "session", name="P2", values={"group": "sham", "age": 31})
     assert (status["session"]["name"], status["reference"]["kind"]) == ("P2", "none")
+    assert status["session"]["values"] == {"group": "sham", "age": "31"}
     assert status["forced"] == {} and not status["recording"]["active"]
     assert daemon.http.get("/v1/markers").json() == []
     first = wait_for(lambda: daemon.http.get("/v1/history").json())[0]
@@ -221,6 +222,9 @@ def test_markers_sent_just_before_hanging_up_all_count(daemon):
         ("markers", "{", 422, "JSON"),
         ("context", '{"luminance": 80}', 422, "less than or equal to 1"),
         ("context", '{"luminance": 1, "luminance_cd_m2": 1}', 422, "either"),
+        ("markers", '{"text": " \\t"}', 422, "white space"),
+        ("session", '{"values": {"t": "1"}}', 422, "choose another"),
+        ("session", '{"values": {"my group": "a"}}', 422, "pattern"),
         ("reference", '{"calm_s": 30}', 422, "fixed"),
         ("force", '{"state": "mood", "label": "high"}', 409, "workload, effort, attention"),
         ("force", '{"state": "workload", "label": "up"}', 409, "low, medium, high"),

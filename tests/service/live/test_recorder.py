@@ -155,6 +155,11 @@ def test_a_name_stays_in_the_folder(tmp_path, name):
     assert record(tmp_path / "new", [], name).parent == tmp_path / "new"
 
 
+@pytest.mark.parametrize("name", ["प्रिया शर्मा", "Zoe\u0308 B", "علی\u200cمحمد"])
+def test_a_name_keeps_its_letters_in_any_script(tmp_path, name):
+    assert record(tmp_path, [], name).name.startswith(name.replace(" ", "_") + "_2")
+
+
 def test_a_folder_that_cannot_be_made_is_explained(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(GazestateError, match="Cannot record in"):

@@ -1,8 +1,12 @@
 import signal
 import subprocess
-from contextlib import ExitStack
+import sys
+from contextlib import ExitStack, nullcontext
+from pathlib import Path
 from queue import Queue
+from types import SimpleNamespace
 
+import mss
 import numpy as np
 import pytest
 from mss.screenshot import ScreenShot
@@ -64,6 +68,44 @@ def test_a_display_that_goes_away_ends_its_readings(monkeypatch):
         wait_for(lambda: told.get(timeout=PATIENCE_S) == (1, None))
         assert watcher.screens == []
         assert "cannot be read" in watcher.problem
+
+
+class Display:
+    """As mss, it knows only the monitors that there were when it was opened."""
+
+    def __init__(self, greys):
+        self.monitors = [None, *({"output": name, "grey": grey} for name, grey in greys.items())]
+
+    def grab(self, area):
+        return ScreenShot.from_size(bytearray([area["grey"]] * 4), 1, 1)
+
+
+def test_monitors_come_and_go_and_keep_their_numbers(monkeypatch):
+    plugged, readings = {"desk": 255}, {}
+    monkeypatch.setattr(screens, "_open_display", lambda: nullcontext(Display(plugged)))
+    monkeypatch.setattr(screens, "EVERY_S", 0.01)
+    monkeypatch.setattr(screens, "REOPEN_S", 0.05)
+    watcher = ScreenWatcher(readings.__setitem__)
+    watcher.start()
+    try:
+        wait_for(lambda: readings == {1: 1})
+        plugged = {"projector": 0, "desk": 255}
+        wait_for(lambda: readings == {1: 1, 2: 0})
+        plugged = {"projector": 0}
+        wait_for(lambda: readings == {1: None, 2: 0})
+    finally:
+        watcher.end()
+    assert watcher.screens == [2]
+
+
+def test_on_windows_it_grabs_without_the_flag_that_makes_the_cursor_flicker(monkeypatch):
+    source = Path(mss.__file__).with_name("windows").joinpath("gdi.py").read_text("utf-8")
+    assert "SRCCOPY | CAPTUREBLT)" in source  # so mss still reads the flag at each grab
+    gdi = SimpleNamespace(CAPTUREBLT=0x40000000)
+    monkeypatch.setitem(sys.modules, "mss.windows", SimpleNamespace(gdi=gdi))
+    monkeypatch.setattr(mss, "MSS", lambda: gdi.CAPTUREBLT)
+    monkeypatch.setattr(screens, "sys", SimpleNamespace(platform="win32"))
+    assert screens._open_display() == 0
 
 
 def test_another_computer_reports_its_screen_until_it_stops(tmp_path):

@@ -13,13 +13,14 @@ from gazestate.live.station import Station
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.inputs import Marker, ModelSwap
 from gazestate_drivers.opening import open_source
-from gazestate_drivers.readers import read_recording
+from gazestate_drivers.push import Sender
+from gazestate_drivers.readers import read_recording, read_rows
 from gazestate_drivers.samples import Block
 from gazestate_drivers.simulator import Simulator
 from gazestate_drivers.source import SourceStatus
 from gazestate_models.model_file import Model, default_models
 from tests.daemon import Daemon, receive, wait_for
-from tests.service.helpers import analyzed, model_archive, states_of, write_model
+from tests.service.helpers import analyzed, model_archive, running, states_of, write_model
 from tests.tracker import Tracker, simulated_block
 
 
@@ -166,6 +167,49 @@ def test_recording_on_request_keeps_the_truth_under_a_forced_label():
     for state in ("attention", "effort"):
         assert served["states"][state]["forced"]
         assert true["t"] == served["t"] and true["states"][state]["score"] is not None
+
+
+@pytest.mark.parametrize("is_fixed", [True, False])
+def test_a_recording_begun_under_load_replays_to_the_served_states(tmp_path, is_fixed):
+    source = Simulator("calm", speed=60)
+    with running(Station(Config(speed=60, hop=1, data_dir=tmp_path), source)) as station:
+        wait_for(lambda: station.state["t"] > 60)
+        if is_fixed:
+            station.fix_reference(50)
+        source.control(load=1)
+        wait_for(lambda: station.state["states"]["workload"]["label"] == "high")
+        path, began = station.start_recording(), station.state["seq"]
+        wait_for(lambda: station.state["seq"] > began + 45)
+        served = states_of(map(json.loads, station.history(None)))
+    served = {seq: state for seq, state in served.items() if seq > began}
+    assert served[began + 1]["states"]["workload"]["label"] == "high"
+    assert states_of(analyzed(path, tmp_path / "out")).items() >= served.items()
+
+    config = Config(speed=100)
+    with running(Station(config, open_source(str(path), speed=100))) as station:
+        wait_for(lambda: station.state["seq"] >= max(served))
+        assert states_of(map(json.loads, station.history(None))).items() >= served.items()
+        assert (station.status().reference["kind"] == "fixed") == is_fixed
+
+
+def test_no_file_is_left_of_nobody_and_each_persons_is_confirmed_with_their_values(tmp_path):
+    def push(t, pupil_mm):
+        count = station.recording["samples"]
+        station.source.offer({"t": [t], "left_pupil_mm": [pupil_mm]}, Sender("app", "", 0, True))
+        wait_for(lambda: station.recording["samples"] > count)
+
+    with running(Station(Config(record=tmp_path, light="off"), open_source("push:"))) as station:
+        push(0.0, None)  # the tracker runs, and the chair is empty
+        station.begin_session("P1", None, {"group": "=sham é"})
+        assert station.recording["previous"] is None
+        push(0.1, 3.5)
+        path = station.recording["path"]
+        station.begin_session(None, None)
+        confirmed = {"active": False, "path": path, "samples": 1, "error": None}
+        assert station.status().recording.previous.model_dump() == confirmed
+    assert list(tmp_path.iterdir()) == [Path(path)]
+    assert read_recording(path).values == {"group": "=sham é"}
+    assert [cell for rows in read_rows(path) for cell in rows.columns["group"]] == ["=sham é"]
 
 
 def test_a_live_recording_keeps_what_came_before_the_tracker_and_survives_a_kill(tmp_path):
