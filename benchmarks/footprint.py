@@ -12,7 +12,8 @@ import psutil
 
 from benchmarks import live
 from benchmarks.figures import MIB, Figure
-from tests.daemon import COMMAND, Daemon, environment, free_port
+from gazestate_drivers.samples import MAX_RATE_HZ
+from tests.daemon import COMMAND, Daemon, environment, free_port, wait_for
 from tests.subscribers import bare_subscriber
 from tests.tracker import Tracker
 
@@ -28,6 +29,7 @@ def run(quick: bool) -> list[Figure]:
     return [
         Figure("CPU", cpu_percent, "% of a core", at_most=5),
         Figure("memory (resident)", memory_mib, "MiB", at_most=150),
+        Figure("samples lost at 2000 Hz", _lost_at_top_rate(2 if quick else 10), "", at_most=0),
         Figure("launch to /healthz", median_s(_until_healthy_s), "s", at_most=2),
         Figure(
             "only importing FastAPI, uvicorn, NumPy and onnxruntime",
@@ -51,6 +53,16 @@ def _steady_state(seconds: float) -> tuple[float, float]:
             cpu_percent = process.cpu_percent()
         live.assert_answering(daemon)
         return cpu_percent, process.memory_info().rss / MIB
+
+
+def _lost_at_top_rate(seconds: int) -> int:
+    with Tracker(MAX_RATE_HZ) as tracker, Daemon(tracker.source) as daemon:
+        wait_for(lambda: daemon.status()["source"]["problem"] == "no_answer")
+        tracker.silent = False
+        wait_for(lambda: tracker.sent >= seconds * MAX_RATE_HZ)
+        tracker.silent = True
+        wait_for(lambda: not daemon.status()["source"]["connected"])
+        return int(tracker.sent - daemon.status()["source"]["samples"])
 
 
 def _until_healthy_s() -> float:

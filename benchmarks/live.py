@@ -56,6 +56,7 @@ def play(tracker: Tracker, subscribers: Sequence[socket.socket], seconds: float)
 def assert_answering(daemon: Daemon) -> None:
     """A daemon that abstains or skips would be cheap for the wrong reason."""
     states = daemon.http.get("/v1/history").json()
-    estimates = [e for s in states if s["t"] > WARM_UP_S for e in s["states"].values()]
+    names = daemon.status()["models"]
+    estimates = [s["states"][name] for s in states if s["t"] > WARM_UP_S for name in names]
     assert sum(e["score"] is not None for e in estimates) > 0.9 * len(estimates)
     assert daemon.status()["counts"]["skipped_windows"] == 0

@@ -1,8 +1,9 @@
 """Each client in a process of its own, worked through its standard input.
 
-The commands are `look`, `mark TEXT`, `mark_earlier SECONDS`, `light SHARE`, `push CSV` and, but
-for C#, `sleep SECONDS`, which moves only the wall clock as a computer's sleep does. The answer to
-each is what the client then shows, with the age of the oldest state that it ever showed.
+The commands are `look`, `mark TEXT`, `mark_earlier SECONDS`, `light SHARE`, `light none`,
+`regions JSON`, `session NAME GROUP`, `push CSV` and, but for C#, `sleep SECONDS`, which moves only
+the wall clock as a computer's sleep does. The answer to each is what the client then shows, with
+the age of the oldest state that it ever showed.
 """
 
 import json

@@ -61,6 +61,20 @@ def test_each_state_and_the_light_come_through(client, daemon):
     wait_for(lambda: daemon.status()["reference"]["luminance_cd_m2"] == pytest.approx(44))
 
 
+def test_a_report_is_withdrawn_and_ends_with_its_client_but_not_with_a_session(client, daemon):
+    def cd_m2():
+        return daemon.status()["reference"]["luminance_cd_m2"]
+
+    for command, expected in (("light 1", 200), ("light none", None), ("light 0", 5)):
+        client.do(command)
+        wait_for(lambda expected=expected: cd_m2() == expected)
+    client.do("session Zoë sham")
+    session = daemon.status()["session"]
+    assert (session["name"], session["values"], cd_m2()) == ("Zoë", {"group": "sham"}, 5)
+    client.end()
+    wait_for(lambda: cd_m2() is None)
+
+
 def test_markers_keep_their_text_and_their_own_time(client, daemon):
     text = 'Zoë says "1,5" \\n\t{भार} 👁'
     client.do(f"mark {text}")

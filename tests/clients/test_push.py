@@ -84,7 +84,7 @@ def test_a_real_person_in_process(person):
     )
 
 
-def test_samples_are_not_kept_for_a_later_daemon_and_a_refusal_is_told(probe, tmp_path):
+def test_late_and_refused_samples_are_counted_and_markers_stay_text(probe, tmp_path):
     table, port = write_table(tmp_path / "a.csv", duration_s=2), free_port()
     pl.read_csv(table).fill_nan(None).write_csv(table)
     count = pl.read_csv(table).height
@@ -97,7 +97,13 @@ def test_samples_are_not_kept_for_a_later_daemon_and_a_refusal_is_told(probe, tm
             client.do(f"push {tmp_path / 'bad.csv'}")
             assert "left_pupil_cm" in wait_for(lambda: client.do()["error"])
             assert daemon.status()["source"]["samples"] == 0
+            wait_for(lambda: client.do()["dropped_samples"] == count + 1)
 
+            # Together these are more than one message holds.
+            texts = ["trial 1", "1", *(f"{n} {'é' * 990}" for n in range(20))]
+            markers = pl.Series("marker", texts).extend_constant(None, count - len(texts))
+            pl.read_csv(table).with_columns(markers).write_csv(table)
             client.do(f"push {table}")
             client.end()
             wait_for(lambda: daemon.status()["source"]["samples"] == count)
+            assert [each["text"] for each in daemon.http.get("/v1/markers").json()] == texts

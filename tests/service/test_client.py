@@ -86,6 +86,20 @@ def test_bad_arguments_are_refused_at_the_call(daemon):
             gaze.report_luminance(255)
         with pytest.raises(ValueError, match="same length"):
             gaze.push(t=[0, 1], left_pupil_mm=3.5)
+        with pytest.raises(ValueError, match="`left_pupil_mm` takes numbers"):
+            gaze.push(t=0, left_pupil_mm="wide")
+        with pytest.raises(ValueError, match="not as pixels"):
+            gaze.set_regions({"hint": (100, 200, 640, 480)})
+        with pytest.raises(ValueError, match="64 KiB"):
+            gaze.set_regions({f"{n:200}": (0, 0, 1, 1) for n in range(400)})
+        with pytest.raises(gazestate.RefusedError, match="nobody"):
+            gaze.begin_session("P1", profile="nobody")
+
+
+def test_a_request_comes_after_what_was_sent_before(daemon):
+    with gazestate.subscribe(daemon.url) as gaze:
+        gaze.mark("just before")
+        assert gaze.request("GET", "/v1/markers")[-1]["text"] == "just before"
 
 
 def test_a_measurement_is_sent_each_time_and_a_report_only_when_it_changes():

@@ -10,7 +10,7 @@ using Gazestate;
 
 static class Probe
 {
-    static double oldestS;
+    static double oldestS, entered;
 
     static double Number(string text) =>
         text == "" ? double.NaN : double.Parse(text, CultureInfo.InvariantCulture);
@@ -28,8 +28,23 @@ static class Probe
     static void Push(Client gaze, string path)
     {
         var rows = File.ReadAllLines(path).Select(line => line.Split(',')).ToList();
+        var at = Array.IndexOf(rows[0], "marker");
         foreach (var row in rows.Skip(1))
-            gaze.Push(rows[0].Zip(row, (k, v) => ValueTuple.Create(k, Number(v))).ToArray());
+        {
+            var sample = Enumerable.Range(0, row.Length).Where(i => i != at)
+                .Select(i => ValueTuple.Create(rows[0][i], Number(row[i]))).ToArray();
+            if (at < 0 || row[at] == "") gaze.Push(sample);
+            else gaze.Push(row[at], sample);
+        }
+    }
+
+    static void SetRegions(Client gaze, string json)
+    {
+        gaze.SetRegions(((Dictionary<string, object>)Json.Read(json)).Select(pair =>
+        {
+            var sides = ((List<object>)pair.Value).Cast<double>().ToArray();
+            return ValueTuple.Create(pair.Key, sides[0], sides[1], sides[2], sides[3]);
+        }).ToArray());
     }
 
     static void Main()
@@ -48,7 +63,11 @@ static class Probe
             {
                 var words = line.Split(new[] { ' ' }, 2);
                 if (words[0] == "mark") gaze.Mark(words[1]);
-                if (words[0] == "light") gaze.ReportLuminance(Number(words[1]));
+                if (words[0] == "light")
+                    gaze.ReportLuminance(words[1] == "none" ? (double?)null : Number(words[1]));
+                if (words[0] == "regions") SetRegions(gaze, words[1]);
+                if (words[0] == "session")
+                    gaze.BeginSession(line.Split()[1], ValueTuple.Create("group", line.Split()[2]));
                 if (words[0] == "push") Push(gaze, words[1]);
                 if (words[0] == "mark_earlier")
                 {
@@ -56,16 +75,23 @@ static class Probe
                     gaze.Mark("now", now);
                     gaze.Mark("earlier", now - Number(words[1]));
                 }
+                while (gaze.TryTakeEvent(out var message))
+                    if ("enter".Equals(message["event"])) entered++;
                 var state = gaze.Latest;
                 Console.WriteLine(Json.Write(new Dictionary<string, object>
                 {
-                    ["t"] = state.T ?? double.NaN,
+                    ["t"] = state.T,
                     ["light"] = state.Light,
-                    ["workload"] = (object)state.Workload.Label ?? double.NaN,
-                    ["effort"] = (object)state.Effort.Label ?? double.NaN,
-                    ["attention"] = (object)state.Attention.Label ?? double.NaN,
+                    ["workload"] = state.Workload.Label,
+                    ["effort"] = state.Effort.Label,
+                    ["attention"] = state.Attention.Label,
+                    ["presence"] = state.Presence.Label,
+                    ["drowsiness"] = state.Drowsiness.Label,
+                    ["x"] = state.Gaze?.X,
+                    ["region"] = gaze.Region,
+                    ["entered"] = entered,
                     ["oldest_s"] = oldestS,
-                    ["error"] = (object)(gaze.Connected ? gaze.Error : null) ?? double.NaN,
+                    ["error"] = gaze.Connected ? gaze.Error : null,
                     ["dropped_samples"] = (double)gaze.DroppedSamples,
                 }));
             }

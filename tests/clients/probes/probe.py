@@ -11,6 +11,7 @@ import gazestate
 
 gaze = gazestate.subscribe()
 ages_s = [0.0]
+entered = 0
 
 
 def note(state, now):
@@ -44,19 +45,30 @@ for line in sys.stdin:
         gaze.mark("now", now)
         gaze.mark("earlier", now - float(argument))
     elif command == "light":
-        gaze.report_luminance(float(argument))
+        gaze.report_luminance(None if argument == "none" else float(argument))
+    elif command == "regions":
+        gaze.set_regions(json.loads(argument))
+    elif command == "session":
+        name, group = argument.split()
+        gaze.begin_session(name, group=group)
     elif command == "push":
         for row in csv.DictReader(Path(argument).read_text().splitlines()):
-            gaze.push(**{name: float(cell) if cell else None for name, cell in row.items()})
+            gaze.push(**{name: cell or None for name, cell in row.items()})
     elif command == "sleep":
         time.time = lambda awake=time.time, slept_s=float(argument): awake() + slept_s
     state = gaze.latest()
+    entered += sum(event["event"] == "enter" for event in gaze.events())
     seen = {
         "t": state.t,
         "light": state.light,
         "workload": state.workload.label,
         "effort": state.effort.label,
         "attention": state.attention.label,
+        "presence": state.presence.label,
+        "drowsiness": state.drowsiness.label,
+        "x": state.gaze and state.gaze.x,
+        "region": gaze.region,
+        "entered": entered,
         "oldest_s": ages_s[0],
         "error": gaze.error,
         "dropped_samples": gaze.dropped_samples,

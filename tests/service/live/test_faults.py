@@ -4,8 +4,8 @@ import json
 import random
 import socket
 import struct
-import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from itertools import pairwise
 
 import psutil
 import pytest
@@ -62,16 +62,14 @@ def good_subscriber(daemon):
 
 
 def test_no_sample_is_lost_at_2000_hz():
-    with Tracker(2000) as tracker, Daemon(tracker.source) as daemon:
+    """In step with the daemon. `benchmarks.footprint` sends them in real time."""
+    with closing(Tracker(2000)) as tracker, Daemon(tracker.source) as daemon:
         wait_for(lambda: daemon.status()["source"]["problem"] == "no_answer")
-        tracker.silent = False
-        wait_for(lambda: tracker.sent >= 10_000)
-        rate_hz = daemon.status()["source"]["rate_hz"]
-        tracker.silent = True
-        wait_for(lambda: not daemon.status()["source"]["connected"])
-        source = daemon.status()["source"]
-    assert (source["samples"], source["dropped"]) == (tracker.sent, 0)
-    assert rate_hz == pytest.approx(2000, rel=0.01)
+        while tracker.sent < 3000:
+            for _ in range(150):
+                tracker.send()
+            wait_for(lambda: daemon.status()["source"]["samples"] == tracker.sent)
+        assert daemon.status()["source"]["dropped"] == 0
 
 
 def test_a_model_that_throws_takes_only_its_own_state(daemon):
@@ -105,7 +103,7 @@ def test_a_stalled_subscriber_loses_old_messages_and_is_told():
 def test_a_subscriber_that_never_reads_is_disconnected():
     with Daemon("sim:calm", "--speed", 3) as daemon, bare_subscriber(daemon.port, "samples"):
         wait_for(lambda: count(daemon, "dropped_messages"))  # so every buffer is full
-        wait_for(lambda: daemon.status()["clients"] == 0, timeout_s=35)
+        wait_for(lambda: daemon.status()["clients"] == 0)
 
 
 def test_subscribers_that_vanish_are_forgotten(daemon):
@@ -182,16 +180,20 @@ def test_time_runs_on_when_the_devices_clock_jumps(daemon, tracker, jump_s):
     assert 0 < daemon.http.get("/v1/state").json()["t"] - t < 200
 
 
-def test_after_a_suspension_it_skips_and_says_so_rather_than_serve_old_states(daemon):
+def test_after_a_suspension_it_skips_and_says_so_rather_than_serve_old_states(daemon, tracker):
     process = psutil.Process(daemon.process.pid)
     with good_subscriber(daemon), daemon.subscribe() as client:
-        skipped = count(daemon, "skipped_windows")
+        skipped, before_t = count(daemon, "skipped_windows"), receive(client, "state")["t"]
         process.suspend()
-        time.sleep(4)  # the fault itself
-        resumed_unix = time.time()
-        process.resume()
+        try:
+            until = tracker.count + 4 * tracker.rate_hz
+            wait_for(lambda: tracker.count > until)
+        finally:
+            process.resume()
         receive(client, "status", lambda status: status["behind"])
         wait_for(lambda: count(daemon, "skipped_windows") >= skipped + 10)
-    ages_s = [resumed_unix - state["unix"] for state in daemon.http.get("/v1/history").json()]
-    assert not [age_s for age_s in ages_s if 1.5 < age_s < 3.5]
+    times = [
+        state["t"] for state in daemon.http.get("/v1/history").json() if state["t"] >= before_t
+    ]
+    assert max(later - earlier for earlier, later in pairwise(times)) > 2
     assert "fell behind" in daemon.log()
