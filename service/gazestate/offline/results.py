@@ -22,6 +22,8 @@ from gazestate_models.training.evaluation.judging import Outcome
 Grid = list[list[str]]  # a header, then rows
 
 FEW_UNITS = 5  # a bootstrap of fewer people or trials gives too narrow an interval
+CLEAR_P = 0.025  # one-sided, so 0.05 for a winner that is picked after looking
+SHOWN_OMISSIONS = 5
 OPTIMISTIC = (
     "Optimistic: neighbouring windows of one trial fall on both sides of the split, "
     "so these figures do not carry over to new recordings."
@@ -42,7 +44,10 @@ def overview(evaluation: Evaluation) -> str:
 
 def warnings(evaluation: Evaluation) -> list[str]:
     left_out = (f"{name} was left out. {why}" for name, why in evaluation.unusable.items())
-    return [*left_out, *evaluation.notes]
+    omitted = [each.reason for each in evaluation.omissions[:SHOWN_OMISSIONS]]
+    if more := len(evaluation.omissions[SHOWN_OMISSIONS:]):
+        omitted.append(f"{more} more are left out, which --report and --json name.")
+    return [*left_out, *omitted, *evaluation.notes]
 
 
 def beats_chance(score: MethodScore) -> bool:
@@ -51,32 +56,77 @@ def beats_chance(score: MethodScore) -> bool:
 
 
 def verdict(comparison: MethodComparison, labels: list[str]) -> str:
-    """The result in plain sentences: of the best method that had not seen the data."""
+    """The result in plain sentences. A model that has seen the data is not ranked."""
     scored = [score for score in comparison.scores if score.balanced_accuracy.value is not None]
     if not scored:
         return f"On {comparison.description}, no method answered for more than one label."
-    best = max(scored, key=lambda score: (not score.in_sample, score.balanced_accuracy.value))
-    accuracy = best.balanced_accuracy
-    where = "these recordings" if best.ready else comparison.description
-    where = "data that it was trained on" if best.in_sample else where
-    spread = " (95% interval {:.0%} to {:.0%})".format(*accuracy.interval or (0, 0))
-    text = (
-        f"On {where}, {best.method}{' did best and' * (len(scored) > 1)} called "
-        f"{accuracy.value:.0%} of the windows right{spread if accuracy.interval else ''}. "
-        f"That is {'better' if beats_chance(best) else 'not clearly better'} than chance, "
-        f"which is {1 / len(labels):.0%}."
+    ranked = [score for score in scored if not score.in_sample] or scored
+    first, *rivals = sorted(ranked, key=lambda score: -(score.balanced_accuracy.value or 0))
+    sentences = [*_ranking(comparison, first, rivals), *_of_one(comparison, first, labels)]
+    served = [(score.served.lead.value or 0, score.method) for score in ranked if score.served]
+    if first.served and (largest := max(served))[0] > (own := first.served.lead.value or 0) + 0.01:
+        lead, name = largest
+        sentences.append(f"But {name} has the larger lead as served: {lead:.2f} against {own:.2f}.")
+    sentences += [
+        f"{score.method} was trained on this data, so its {score.balanced_accuracy.value:.0%} "
+        "says nothing of new people, and it is not ranked."
+        for score in scored
+        if score not in ranked
+    ]
+    return " ".join(sentences)
+
+
+def tested_on(comparison: MethodComparison, score: MethodScore) -> str:
+    """A ready model is not refitted, so the protocol holds nothing back from it."""
+    if score.in_sample:
+        return "data that it was trained on"
+    return "these recordings" if score.ready else comparison.description
+
+
+def heading(comparison: MethodComparison, title: str) -> str:
+    """Where the methods were not all tested alike, their rows say on what."""
+    places = {tested_on(comparison, score) for score in comparison.scores}
+    return f"{title}, on {places.pop()}" if len(places) == 1 else title
+
+
+def _ranking(
+    comparison: MethodComparison, first: MethodScore, rivals: list[MethodScore]
+) -> Iterator[str]:
+    if not rivals:
+        return
+    p_over = comparison.wilcoxon_p[comparison.scores.index(first)]
+    for rival in rivals:
+        p = p_over[comparison.scores.index(rival)]
+        if p is None or p >= CLEAR_P:
+            yield (
+                f"No method is clearly the best: {first.method} and {rival.method} differ by no "
+                f"more than luck may explain ({first.balanced_accuracy.value:.0%} and "
+                f"{rival.balanced_accuracy.value:.0%}, p = {p_text(p)})."
+            )
+            return
+    yield f"{first.method} did best on single windows."
+
+
+def _of_one(comparison: MethodComparison, score: MethodScore, labels: list[str]) -> Iterator[str]:
+    accuracy, spread = score.balanced_accuracy, ""
+    if accuracy.interval:
+        spread = " (95% interval {:.0%} to {:.0%})".format(*accuracy.interval)
+    yield (
+        f"On {tested_on(comparison, score)}, {score.method} called {accuracy.value:.0%} of the "
+        f"windows right{spread}."
     )
-    if beats_chance(best) and len(best.by_unit) < FEW_UNITS:
-        text += f" But {len(best.by_unit)} {comparison.units} are too few to be sure."
-    if best.answered < 0.995:
-        text += f" It gave no answer for {1 - best.answered:.0%} of the windows."
-    if best.served and (lead := best.served.lead.value) is not None:
-        share = best.served.shares[labels[-1]][labels[-1]]
-        text += (
-            f" As served, it said {labels[-1]} for {share:.0%} of the time when that was true, "
-            f"and for {share - lead:.0%} of the rest."
+    better = "better" if beats_chance(score) else "not clearly better"
+    yield f"That is {better} than chance, which is {1 / len(labels):.0%}."
+    if beats_chance(score) and len(score.by_unit) < FEW_UNITS:
+        yield f"But {len(score.by_unit)} {comparison.units} are too few to be sure."
+    if round(1 - score.answered, 2):
+        yield f"It gave no answer for {1 - score.answered:.0%} of the windows."
+    if score.served and (lead := score.served.lead.value) is not None:
+        hit_rate = score.served.shares[labels[-1]][labels[-1]]
+        yield (
+            f"As served, it said {labels[-1]} for {hit_rate:.0%} of the time when that was true, "
+            f"and for {hit_rate - lead:.0%} of the rest."
         )
-    return text
 
 
 def remarks(comparison: MethodComparison) -> list[str]:
@@ -112,7 +162,8 @@ def window_table(comparison: MethodComparison, labels: list[str]) -> Grid:
         for name, s in _with_parts(comparison)
     ]
     chance = ["chance", f"{1 / len(labels):.2f}", "0.50", "", ""]
-    return [["method", "balanced accuracy", "AUC", "calibration error", "answered"], *rows, chance]
+    header = ["method", "balanced accuracy", "AUC", "calibration error", "answered"]
+    return _saying_tested_on(comparison, [header, *rows, chance])
 
 
 def served_table(comparison: MethodComparison) -> Grid:
@@ -130,7 +181,8 @@ def served_table(comparison: MethodComparison) -> Grid:
         if (served := score.served)
     ]
     header = ["method", "AUC", "lead", "false alarms a minute", "changes a minute", NO_ANSWER]
-    return [header, *rows, ["chance", "0.50", "0.00", "", "", ""]] if rows else []
+    chance = ["chance", "0.50", "0.00", "", "", ""]
+    return _saying_tested_on(comparison, [header, *rows, chance]) if rows else []
 
 
 def shares_table(comparison: MethodComparison) -> Grid:
@@ -179,6 +231,14 @@ def print_evaluation(evaluation: Evaluation) -> None:
             console.print("As served", _table(served), _table(shares_table(comparison)), sep="\n")
         if terms := served_terms(evaluation, comparison):
             console.print(terms)
+
+
+def _saying_tested_on(comparison: MethodComparison, grid: Grid) -> Grid:
+    places = {score.method: tested_on(comparison, score) for score in comparison.scores}
+    if len(set(places.values())) == 1:
+        return grid
+    places[grid[0][0]] = "tested on"
+    return [[name, places.get(name, ""), *cells] for name, *cells in grid]
 
 
 def _with_parts(comparison: MethodComparison) -> Iterator[tuple[str, MethodScore]]:

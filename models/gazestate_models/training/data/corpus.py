@@ -23,7 +23,13 @@ from gazestate_models.sittings.rest import RestBlock
 from gazestate_models.sittings.sitting import Part
 from gazestate_models.sittings.sitting import Sitting as OneSitting
 from gazestate_models.sittings.survey import Survey
-from gazestate_models.sittings.trials import AmbiguityError, describe_ends, in_order, level_of
+from gazestate_models.sittings.trials import (
+    AmbiguityError,
+    Omission,
+    describe_ends,
+    in_order,
+    level_of,
+)
 from gazestate_models.training.data.ratings import BINS, binned, refuse_ratings
 from gazestate_models.training.data.windows import labelled_windows
 
@@ -67,7 +73,8 @@ class Corpus:
     labels: tuple[str, ...]
     windows: pl.DataFrame  # as `labelled_windows` gives them
     recordings: list[Attribution] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # what was left out, and what ended the trials
+    omissions: list[Omission] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, sittings: list[Sitting], selection: Selection, labels: Sequence[str]) -> Self:
@@ -81,16 +88,17 @@ class Corpus:
         """Each folder is a study, and so are the files given from one folder."""
         labelling = selection.labelling
         roster = Roster.find(paths, selection.person_pattern, selection.screen, labelling.tables)
-        notes = [each.reason for each in roster.omissions]
-        notes += labelling.log.check(roster.recordings) if labelling.log else []
+        omissions = list(roster.omissions)
+        notes = labelling.log.check(roster.recordings) if labelling.log else []
         by_sitting = defaultdict(list)
         for who in roster.recordings:
             by_sitting[who.study, who.person].append(who)
         held_samples = HELD_SAMPLES // len(roster.recordings)
         calls = [(own, selection, held_samples) for own in by_sitting.values()]
         sittings = []
-        for sitting, own_notes in run_all(_read, calls, "Reading", jobs):
+        for sitting, own_omissions, own_notes in run_all(_read, calls, "Reading", jobs):
             sittings.append(sitting)
+            omissions += own_omissions
             notes += own_notes
 
         labels = _labels(sittings, selection)
@@ -102,6 +110,7 @@ class Corpus:
         return replace(
             cls.of(usable, selection, labels),
             recordings=[who for who in roster.recordings if (who.study, who.person) in used],
+            omissions=omissions,
             notes=list(dict.fromkeys(notes)),
         )
 
@@ -158,14 +167,15 @@ class Corpus:
 
 def _read(
     recordings: list[Attribution], selection: Selection, held_samples: int
-) -> tuple[Sitting, list[str]]:
-    """One person's sitting, and what there is to say of it."""
-    parts, notes = [], []
+) -> tuple[Sitting, list[Omission], list[str]]:
+    """One person's sitting, what is left out of it, and what there is to say."""
+    parts, omissions, notes = [], [], []
     for who in recordings:
         survey = Survey.read(who.path, selection.screen, held_samples)
         with _naming(who.path):
-            trials, omissions, own_notes = selection.labelling.find(survey, who.person)
-        notes += [*own_notes, *(each.reason for each in omissions)]
+            trials, own_omissions, own_notes = selection.labelling.find(survey, who.person)
+        omissions += own_omissions
+        notes += own_notes
         if not trials and len(recordings) > 1:
             notes.append(f"{who.path} has no trials.")
         parts.append(Part(survey, binned(trials, selection.bins) if selection.bins else trials))
@@ -175,7 +185,7 @@ def _read(
         sitting = Sitting(recordings[0].person, parts, rest_block, recordings[0].study)
         if rest_block:
             _ = sitting.hindsight  # which refuses a block with too little pupil
-    return sitting, notes
+    return sitting, omissions, notes
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from gazestate_drivers.samples import Floats
 from gazestate_models.settings import Settings
 from gazestate_models.sittings.people import Attribution
+from gazestate_models.sittings.trials import Omission
 from gazestate_models.training.evaluation.metrics import Bootstrap
 
 # Version 1 lacks the fields that have a default. Up to version 2, `changes_per_minute` counts only
@@ -95,6 +96,7 @@ class Evaluation(BaseModel):
     warm_up_s: float | None = None
     seed: int
     notes: list[str]
+    omissions: list[Omission] = []
     unusable: dict[str, str] = {}  # why, by the method's name
     comparisons: list[MethodComparison]
 

@@ -80,6 +80,7 @@ def evaluate(
         warm_up_s=serving.warm_up_s if serving else None,
         seed=seed,
         notes=corpus.notes,
+        omissions=corpus.omissions,
         unusable=unusable,
         comparisons=[comparison for comparison, _ in outcomes],
     )
