@@ -10,26 +10,28 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from gazestate_drivers.samples import Floats, Mask
-from gazestate_models.features.detector import TUNED, Event, Thresholds, detect_events
+from gazestate_drivers.samples import Block, Floats, Mask
+from gazestate_models.features.detector import KINDS, TUNED, Events, Thresholds, find_events
 
 # The detector does not tell pursuit from fixation, so tuning counts it as one.
 TUNING_NAMES = {"pursuit": "fixation"}
-SCORED = (Event.FIXATION, Event.SACCADE, Event.BLINK)
 
-Coded = tuple[Floats, Floats, pl.Series]
+Coded = tuple[Block, pl.Series]
 
 
 def load(folder: Path, images: bool) -> list[Coded]:
     paths = [path for path in sorted(folder.glob("*.parquet")) if ("_img_" in path.name) == images]
-    return [
-        (
-            table["t"].to_numpy(),
-            table.select("left_x_deg", "left_y_deg").to_numpy().astype(float),
-            table["coder_mn"].cast(pl.String).replace({} if images else TUNING_NAMES),
-        )
-        for table in map(pl.read_parquet, paths)
-    ]
+    recordings = []
+    for table in map(pl.read_parquet, paths):
+        block = Block.missing(table["t"].to_numpy())
+        block.gaze_deg[:, 0] = table.select("left_x_deg", "left_y_deg").to_numpy()
+        labels = table["coder_mn"].cast(pl.String).replace({} if images else TUNING_NAMES)
+        recordings.append((block, labels))
+    return recordings
+
+
+def within(events: Events, t: Floats) -> Mask:
+    return events.start_t.searchsorted(t, "right") > events.end_t.searchsorted(t, "right")
 
 
 def cohen_kappa(first: Mask, second: Mask) -> float:
@@ -39,10 +41,15 @@ def cohen_kappa(first: Mask, second: Mask) -> float:
 
 def kappas(recordings: list[Coded], limits: Thresholds = TUNED) -> dict[str, float]:
     """Each event against all others, pooled over every sample."""
-    found = np.concatenate([detect_events(t, gaze, limits) for t, gaze, _ in recordings])
-    coded = pl.concat([labels for _, _, labels in recordings])
-    names = {event.name.lower(): event for event in SCORED}
-    return {name: cohen_kappa(found == e, (coded == name).to_numpy()) for name, e in names.items()}
+    found = [(find_events([block], limits), block.t) for block, _ in recordings]
+    coded = pl.concat([labels for _, labels in recordings])
+    return {
+        kind.name.lower(): cohen_kappa(
+            np.concatenate([within(events[kind], t) for events, t in found]),
+            (coded == kind.name.lower()).to_numpy(),
+        )
+        for kind in KINDS
+    }
 
 
 def tune(recordings: list[Coded], rounds: int = 4) -> Thresholds:

@@ -99,6 +99,13 @@ class Screen:
             f"Screen geometry is assumed ({values}), so gaze may be off scale. Give {options}.",
         )
 
+    @property
+    def half_size_deg(self) -> tuple[float, float]:
+        """From the centre to the right edge, and to the lower one."""
+        (width_mm, height_mm), twice_mm = self.size_mm, 2 * self.distance_mm
+        across, down = math.atan2(width_mm, twice_mm), math.atan2(height_mm, twice_mm)
+        return math.degrees(across), math.degrees(down)
+
     def to_deg(self, xy_px: Floats, distance_mm: Floats | None = None) -> Floats:
         """Pixels (..., 2) from the top left. A measured distance must broadcast against them."""
         offset_mm = (xy_px / self.size_px - 0.5) * self.size_mm

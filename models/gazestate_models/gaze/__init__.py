@@ -1,0 +1,1 @@
+"""Where the person looks, and whether they are there and awake."""
