@@ -4,17 +4,29 @@ Thresholds are chosen on the moving-dot and video recordings, and judged on the 
 """
 
 import argparse
+import math
 from dataclasses import asdict, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from gazestate_drivers.geometry import Screen, ScreenHints
+from gazestate_drivers.inputs import Regions
 from gazestate_drivers.samples import Block, Floats, Mask
+from gazestate_models.engine import Engine
+from gazestate_models.features.cleaning import runs
 from gazestate_models.features.detector import KINDS, TUNED, Events, Thresholds, find_events
+from gazestate_models.gaze.regions import Layout
 
 # The detector does not tell pursuit from fixation, so tuning counts it as one.
 TUNING_NAMES = {"pursuit": "fixation"}
+
+SCREEN = Screen.resolve(ScreenHints((1024, 768), (380, 300), 670))  # that of the recordings
+GRID = {f"{x},{y}": (x / 4, y / 4, 1 / 4, 1 / 4) for x in range(4) for y in range(4)}
+LAYOUT = Layout(GRID, SCREEN)
+CLEAR_DEG = 0.5
 
 Coded = tuple[Block, pl.Series]
 
@@ -52,6 +64,34 @@ def kappas(recordings: list[Coded], limits: Thresholds = TUNED) -> dict[str, flo
     }
 
 
+def region_delays_s(recordings: list[Coded]) -> list[float]:
+    """From each coded landing in a new region until the engine, fed live, announces that region.
+
+    The regions are a grid. A landing counts if the fixation before it lay clear of that region
+    and its own lies clear of the borders. One that is not announced counts as infinitely late.
+    """
+    delays_s = []
+    for block, labels in recordings:
+        engine = Engine([], screen=SCREEN)
+        engine.push(Regions(block.t[0], GRID))
+        entered = [
+            (block.t[row], message["region"])
+            for row in range(len(block))
+            for message in engine.push(block[row : row + 1])
+            if message["type"] == "region" and message["event"] == "enter"
+        ]
+        fixations = zip(*runs((labels == "fixation").to_numpy()), strict=True)
+        places = [(a, b, np.nanmean(block.gaze_deg[a:b, 0], axis=0)) for a, b in fixations]
+        for (_, _, before_deg), (first, end, at_deg) in pairwise(places):
+            region = LAYOUT.region_at(*at_deg)
+            if region and LAYOUT.outside_deg(region, *at_deg) < -CLEAR_DEG:
+                landing_t, until_t = block.t[first], block.t[end - 1] + 0.2
+                if LAYOUT.outside_deg(region, *before_deg) > CLEAR_DEG and until_t < block.t[-1]:
+                    told = (t for t, name in entered if name == region and landing_t < t < until_t)
+                    delays_s.append(min(told, default=math.inf) - landing_t)
+    return delays_s
+
+
 def tune(recordings: list[Coded], rounds: int = 4) -> Thresholds:
     """One threshold at a time, keeping a change only for a clear gain."""
     best, best_sum = TUNED, sum(kappas(recordings).values())
@@ -73,4 +113,11 @@ if __name__ == "__main__":
     chosen = tune(others) if options.tune else TUNED
     print(chosen)
     print("other recordings:", kappas(others, chosen))
-    print("image recordings:", kappas(load(options.folder, images=True), chosen))
+    images = load(options.folder, images=True)
+    print("image recordings:", kappas(images, chosen))
+    delays_s = np.array(region_delays_s(images))
+    print(
+        f"of {len(delays_s)} landings in a new region, {np.isfinite(delays_s).mean():.1%} are "
+        f"announced, {(delays_s <= 0.2).mean():.1%} within 200 ms, "
+        f"and half within {np.median(delays_s) * 1000:.0f} ms"
+    )

@@ -284,6 +284,8 @@ def detect_events(t: Floats, gaze_deg: Floats) -> NDArray[np.int8]:
     block.gaze_deg[:, 0] = gaze_deg
     kinds = np.full(len(t), Event.LOST, np.int8)
     for kind, events in find_events([block]).items():
-        kinds[events.start_t.searchsorted(t, "right") > events.end_t.searchsorted(t, "right")] = kind
+        kinds[events.start_t.searchsorted(t, "right") > events.end_t.searchsorted(t, "right")] = (
+            kind
+        )
     kinds[(kinds != Event.BLINK) & np.isnan(gaze_deg[:, 0])] = Event.LOST
     return kinds

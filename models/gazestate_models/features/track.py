@@ -53,7 +53,7 @@ class Track:
     def extend(self, block: Block) -> int:
         """Add a block, and return the index of its first sample."""
         gaze_deg = self._merge(block)
-        seen = (gaze_deg == gaze_deg).nonzero()[0]  # noqa: PLR0124  all but NaN
+        seen = np.isfinite(gaze_deg).nonzero()[0]
         self.row_count += len(block)
         if not len(seen):
             return len(self.t)

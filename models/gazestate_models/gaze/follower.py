@@ -1,7 +1,7 @@
 """The engine's one door to fixations, regions, presence and drowsiness."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gazestate_drivers.geometry import Screen
@@ -20,11 +20,14 @@ from gazestate_models.messages import (
     GazeMessage,
     GazePlace,
     Reason,
+    RegionStatistics,
 )
 
 STEP_S = LOOK_STEP_S / 4  # between judgements of the region; it adds half of itself to the latency
 HELD_S = MAX_BLINK_S + 0.3  # a place outlasts the longest blink, with the lid's drag around it
 SHARE_DECIMALS, DEG_DECIMALS, TIME_DECIMALS = 4, 2, 6
+
+Place = tuple[GazePlace | None, Reason | None]  # a state message's `gaze` and `gaze_reason`
 
 
 @dataclass
@@ -83,8 +86,8 @@ class GazeFollower:
                 messages += self.visits.judge(now_t, look, self._error_deg)
         return messages
 
-    def place(self, window: Window) -> tuple[GazePlace | None, Reason | None]:
-        """A state message's `gaze` and `gaze_reason`, for the window that ends now."""
+    def place(self, window: Window) -> Place:
+        """For the window that ends now."""
         if window.disconnected:
             return None, "disconnected"
         if not self.screen:
@@ -107,6 +110,9 @@ class GazeFollower:
         if self.visits.owners or self.visits.recent:
             scores = {name: each["score"] for name, each in states.items() if name != "presence"}
             self.visits.credit(t, scores)
+
+    def statistics(self, states: Iterable[str], owner: str | None) -> dict[str, RegionStatistics]:
+        return self.visits.statistics([name for name in states if name != "presence"], owner)
 
     def set_regions(self, owner: str, rectangles: Mapping[str, Rectangle]) -> list[GazeMessage]:
         return [*self.visits.show(self.now_t, owner, rectangles, self.screen)]

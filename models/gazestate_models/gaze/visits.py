@@ -1,6 +1,6 @@
 """Every application's regions: when the gaze enters and leaves them, and what adds up meanwhile."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -142,9 +142,8 @@ class Visits:
                         each = sums.setdefault(state, ScoreSum())
                         each.total, each.count = each.total + score, each.count + 1
 
-    def statistics(self, states: Iterable[str], owner: str | None) -> dict[str, RegionStatistics]:
+    def statistics(self, states: list[str], owner: str | None) -> dict[str, RegionStatistics]:
         """Of the regions that are shown or were looked at. Without an owner, names are pooled."""
-        states = list(states)
         shown = dict.fromkeys(
             name for who, each in self.owners.items() if owner in (None, who) for name in each.names
         )
