@@ -1,10 +1,12 @@
 """Fixations, saccades and blinks, as the velocity detector finds them."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from gazestate_drivers.samples import Floats
 from gazestate_models.card import Signal
-from gazestate_models.features.detector import KINDS, Event, find_events
+from gazestate_models.features.detector import KINDS, Event, Events, find_events
 from gazestate_models.features.window import Window
 
 NAMES = (
@@ -21,10 +23,14 @@ def compute(window: Window) -> dict[str, float]:
     """Durations and amplitudes are means. A fixation that the window cuts counts as it is seen."""
     if "gaze" not in window.signals or not window.running_s:
         return {}
-    found = find_events([window.samples])
+    return summarise(find_events([window.samples]), window.running_s)
+
+
+def summarise(found: Mapping[Event, Events], seconds: float) -> dict[str, float]:
+    """The features of the events in a stretch of so many seconds."""
     values = {}
     for kind, events in found.items():
-        values[f"{kind.name.lower()}_rate_hz"] = len(events.start_t) / window.running_s
+        values[f"{kind.name.lower()}_rate_hz"] = len(events.start_t) / seconds
         values[f"{kind.name.lower()}_duration_s"] = _mean(events.duration_s)
     return values | {"saccade_amplitude_deg": _mean(found[Event.SACCADE].amplitude_deg)}
 
