@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from gazestate_drivers.samples import Block, Floats
 from gazestate_models.features.series import MIN_BLINK_S, ROUNDING_S
-from gazestate_models.features.track import Point, SpeedNoise, Track
+from gazestate_models.features.velocity import Point, SpeedNoise, Track
 
 MIN_FIXATION_S = 0.06  # the usual least duration, as in Tobii's I-VT filter
 MAX_BLINK_S = 0.7

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gazestate_drivers.geometry import Screen
 from gazestate_drivers.inputs import Rectangle
-from gazestate_models.features.track import Point
+from gazestate_models.features.velocity import Point
 from gazestate_models.gaze.regions import MIN_LOOK_S, PUPIL_LAG_S, TOLERANCE_DEG, Layout
 from gazestate_models.messages import RegionMessage, RegionStatistics
 
