@@ -8,6 +8,7 @@ from itertools import combinations
 from os.path import commonpath
 from pathlib import Path
 from typing import Literal, Self
+from unicodedata import normalize
 
 from gazestate_drivers import readers
 from gazestate_drivers.errors import GazestateError
@@ -18,7 +19,7 @@ from gazestate_models.sittings.trials import AmbiguityError, Omission, Trial
 
 PREFIX = r"(?:participant|subject|subj|sub|vp|pp|p)[-_ ]?"
 CODE = re.compile(rf"{PREFIX}\d+(?=$|[-_ .#])", re.IGNORECASE)  # as in p01_easy.csv or P3/gaze.csv
-NUMBERED = re.compile(rf"(?:{PREFIX})?0*(\d+)(?:\.0)?")
+NUMBERED = re.compile(rf"(?:{PREFIX})?0*(\d+)(?:\.0+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,7 +148,7 @@ def describe(recordings: Sequence[Attribution]) -> list[str]:
 
 def plain_name(name: str) -> str:
     """The same for `P01`, `sub-1` and the `1` that a spreadsheet leaves of `01`."""
-    name = name.strip().casefold()
+    name = normalize("NFKC", name).strip().casefold()
     return match[1] if (match := NUMBERED.fullmatch(name)) else name.removeprefix("sub-")
 
 

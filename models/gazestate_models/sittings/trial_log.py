@@ -26,6 +26,7 @@ Clock = Literal["first-sample", "recording"]
 
 FILE_COLUMNS = ("file", "filename", "file_name", "recording")
 LABEL_COLUMNS = ("label", "trial_type")  # where no column has the labels' own name
+NOBODY = ("", "")  # the owner of a row that names no file and no person
 OVERLAP_S = 0.011  # what rounding to hundredths leaves
 SAME_CLOCK_S = 0.1  # so small an offset changes no trial's pupil
 
@@ -106,9 +107,10 @@ class TrialLog:
 
         for row in filter(counts, rows):
             if math.isnan(row.start_s) or (self.has_ends and not row.start_s < row.end_s):
+                start, end = ("?" if math.isnan(t) else f"{t:g}" for t in (row.start_s, row.end_s))
                 raise GazestateError(
-                    f"a trial in {self.path} runs from {row.start_s:g} to {row.end_s:g}. "
-                    "Give each a start and a later end."
+                    f"the trial {row.name or row.label!r} in {self.path} runs from {start} to "
+                    f"{end}. Give each a start and a later end."
                 )
         untimed = [row for row in rows if math.isnan(row.start_s)]
         rows = sorted((r for r in rows if not math.isnan(r.start_s)), key=lambda r: r.start_s)
@@ -156,6 +158,12 @@ class TrialLog:
     def _own_rows(self, key: str, survey: Survey, person: str) -> list[Trial]:
         column = self._label_column(key, survey) if key else ""
         path = survey.file[0] if survey.file else Path()
+        named = {_owner(row) for row in self.rows if column in row.columns}
+        if NOBODY in named and len(named) > 2:
+            raise GazestateError(
+                f"some rows of {self.path} do not say whose they are, as with merged cells. "
+                "Name the person or the file in every row."
+            )
         owners = {each for each in set(map(_owner, self.rows)) if _owns(each, path, person)}
         return [
             replace(row, label=row.columns.get(column, ""))

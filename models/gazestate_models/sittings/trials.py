@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from statistics import median
 from typing import Literal, NamedTuple
+from unicodedata import normalize
 
 from gazestate_drivers.errors import GazestateError
 
 NAME_COLUMNS = ("trial", "trial_id", "trial_name", "trial_number", "trial_nr", "trial_index")
-NO_VALUE = {"", ".", "n/a", "na", "#n/a", "nan"}  # but not `none`, which names many a control
-NUMBER = re.compile(r"[-+]?(\d*[.,])?\d+")
+NO_VALUE = re.compile(r"|\.|#?n/a|na|nan|#[a-z/0]+[!?]", re.IGNORECASE)  # `none` names a control
+NUMBER = re.compile(r"[-+]?(\d*[.,])?\d+([eE][-+]\d\d?)?", re.ASCII)
+ACCOUNTING_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 KNOWN_ORDERS = (
     ("low", "medium", "high"),
     ("external", "internal"),
@@ -47,7 +49,8 @@ class Trial:
     @property
     def name(self) -> str:
         """What the user calls it; empty if nothing says."""
-        return next((self.columns[key] for key in NAME_COLUMNS if key in self.columns), "")
+        name = next((self.columns[key] for key in NAME_COLUMNS if key in self.columns), "")
+        return re.sub(r"^(\d+)\.0+$", r"\1", name)  # as pandas writes 7 in a column with gaps
 
 
 class Omission(NamedTuple):
@@ -63,22 +66,28 @@ class Omission(NamedTuple):
 
 def level_of(text: str) -> str:
     """One spelling for `2`, `2.0` and `2,0`, and empty for no value. `02` is a name, and stays."""
-    text = text.strip()
-    if text.lower() in NO_VALUE:
+    plain = normalize("NFKC", text).strip().replace("\N{MINUS SIGN}", "-")
+    if NO_VALUE.fullmatch(plain):
         return ""
-    if NUMBER.fullmatch(text) and not text.lstrip("+-").isdigit():
-        return f"{_number(text).normalize() + 0:f}"  # adding 0 drops the sign of -0.0
-    return text
+    if not NUMBER.fullmatch(plain):
+        return normalize("NFC", text.strip())
+    if plain.lstrip("+-").isdigit():
+        return plain
+    return f"{_number(plain).normalize() + 0:f}"  # adding 0 drops the sign of -0.0
 
 
 def in_order(labels: Collection[str], asked: Sequence[str] = ()) -> tuple[str, ...]:
     """As asked, else by value, with the hardest last, or by the alphabet: 2back before 10back."""
     spellings: dict[str, str] = {}
     for label in sorted(labels):
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
+        plain = " ".join(normalize("NFKC", label).casefold().split()).rstrip(".")
+        if (other := spellings.setdefault(plain, label)) != label:
             raise GazestateError(
-                f"The labels {other!r} and {label!r} differ only in letter case. Spell them alike."
+                f"The labels {other!r} and {label!r} differ only in letter case, spacing or a "
+                "full stop. Spell them alike."
             )
+        if ACCOUNTING_NEGATIVE.fullmatch(label) and any(map(NUMBER.fullmatch, labels)):
+            raise GazestateError(f"The label {label!r} may be a negative number. Write as in -5.")
     if asked:
         return tuple(label for label in dict.fromkeys(map(level_of, asked)) if label in labels)
     for known in KNOWN_ORDERS:

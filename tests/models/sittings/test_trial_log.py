@@ -103,6 +103,7 @@ def test_other_words_for_an_end(trials, cells):
         ('start,load\n2,a\n9,b\n"1,050",a', "line 4 has '1,050'"),
         ("start;load\n2;a\n9;b\n1.050;a", "line 4 has '1.050'"),
         ("start,load\n2,a\n2,b", "overlap"),
+        ("participant,start,load\n1,2,a\n,9,b\n2,2,a\n,12,b", "merged cells"),
     ],
 )
 def test_times_in_doubt_are_refused(trials, log, cause):
@@ -167,3 +168,9 @@ def test_bids_events_are_the_trials_of_their_run(tmp_path, events, expected):
     (who,) = find_people([tmp_path])
     found = Labelling("load").trials(Survey.read(who.path), who.person)
     assert [(round(t.start_s, 3), round(t.end_s, 3), t.label) for t in found] == expected
+
+
+def test_a_workbook_is_a_log_too(tmp_path, trials):
+    trials("trial,start,end,load,rt\nA1,2.5,10,easy,0.5\nA2,12,20,schwer ä,1.25")
+    pl.read_csv(tmp_path / "log.csv").write_excel(tmp_path / "log.xlsx")
+    assert TrialLog.read(tmp_path / "log.xlsx").rows == TrialLog.read(tmp_path / "log.csv").rows
