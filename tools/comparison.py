@@ -1,4 +1,4 @@
-"""The figure and tables of docs/papers.md: python -m tools.comparison CORPORA RESULTS
+"""The figure and table of docs/papers.md: python -m tools.comparison CORPORA RESULTS
 
 What is measured into RESULTS replaces its row in docs/papers.csv, from which both are made.
 """
@@ -124,15 +124,14 @@ def updated(published: Path, folder: Path) -> Table:
     return table
 
 
-def markdown(table: Table, across: bool) -> str:
-    tests = [test for test in TESTS if (test.protocol == "people") == across]
-    titles = [f"{test.study}: {name}" for test in tests for name in ("accuracy", "AUC")]
-    lines = [["Method", "Window", *titles], ["---"] * (2 + len(titles))]
+def markdown(table: Table) -> str:
+    titles = [f"{t.study}, {'unseen' if t.protocol == 'people' else 'same'}" for t in TESTS]
+    lines = [["Method", *titles], ["---"] * (1 + len(titles))]
     for row in ROWS:
-        found = [table.get(_key(row, test)) for test in tests]
-        cells = [f"{each[index]:.2f}" if each else "" for each in found for index in (0, -1)]
+        found = [table.get(_key(row, test)) for test in TESTS]
         if any(found):
-            lines.append([f"`{row.method}`", f"{row.window_s} s", *cells])
+            name = f"`{row.method}`" + ", 1 s" * (row.window_s == 1)
+            lines.append([name, *(f"{each[0]:.2f}" if each else "" for each in found)])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -180,7 +179,7 @@ def main() -> None:
         _measure(args.corpora, args.results, cells, args.jobs)
     table = updated(DOCS / "papers.csv", args.results)
     draw(table, DOCS / "papers.svg")
-    print(markdown(table, across=True), markdown(table, across=False), sep="\n\n")
+    print(markdown(table))
 
 
 if __name__ == "__main__":
