@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Self
 
-from pydantic import ConfigDict, TypeAdapter, with_config
+from pydantic import TypeAdapter
 
 from gazestate_drivers.errors import GazestateError
+from gazestate_drivers.gaze_scale import GazeScale
 from gazestate_drivers.samples import Block, PupilUnit
 from gazestate_models.engine.labels import LabelMemory
+from gazestate_models.gaze.follower import GazeFollower
 from gazestate_models.pupil.history import PupilHistory
 from gazestate_models.saved import SavedFloats, shifted
 
@@ -32,7 +34,6 @@ class SavedSamples:
         return Block(self.t, gaze_deg, pupil, self.pupil_unit, channels)
 
 
-@with_config(ConfigDict(ser_json_inf_nan="constants"))
 @dataclass
 class Remembered:
     """With this, an engine goes on to the very states that the one before would have given."""
@@ -41,6 +42,8 @@ class Remembered:
     person_began_t: float
     samples: SavedSamples  # those that windows still reach
     pupil: PupilHistory
+    gaze: GazeFollower
+    gaze_scale: GazeScale
     steadied: dict[str, LabelMemory]
     served: list[tuple[str, str | None]]  # each state's last label
 

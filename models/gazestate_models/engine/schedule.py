@@ -19,17 +19,14 @@ class Schedule:
         return min(self.tick_s, self.step_s)
 
     def resume_after(self, time_s: float) -> None:
-        self.skip_steps_until(time_s)
+        self.step_after(time_s)
         self._tick = math.floor(time_s / self._hop_s) - 1
         self.pass_tick()
         while self.tick_s <= time_s:
             self.pass_tick()
 
-    def skip_steps_until(self, time_s: float) -> None:
+    def step_after(self, time_s: float) -> None:
         self.step_s: float = (math.floor(time_s / STEP_S) + 1) * STEP_S
-
-    def pass_step(self) -> None:
-        self.step_s += STEP_S
 
     def pass_tick(self) -> None:
         self._tick += 1

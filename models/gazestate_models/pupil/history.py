@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from gazestate_drivers.inputs import Luminance, ScreenReading
+from gazestate_drivers.inputs import FixReference, Luminance, ScreenReading
 from gazestate_drivers.samples import PupilUnit
 from gazestate_models.features.cleaning import middle
 from gazestate_models.messages import LightKnown, Reason, ReferenceStatus
@@ -55,14 +55,15 @@ class PupilHistory:
         for series in self._all_series:
             series.start_afresh()
 
-    def fix_reference(
-        self, t: float, stretches: Sequence[tuple[float, float]], needed_s: float
-    ) -> None:
-        """Does nothing unless the stretches hold `needed_s` of valid pupil."""
-        if len(self.series.levels_in(stretches)) * STEP_S < needed_s:
+    def calm_s(self, t: float, fix: FixReference) -> float:
+        """How much valid pupil a reference would be fixed to."""
+        return len(self.series.calm_levels(t, fix)) * STEP_S
+
+    def fix_reference(self, t: float, fix: FixReference) -> None:
+        if self.calm_s(t, fix) < fix.needed_s:
             return
         for series in self._all_series:
-            if len(calm := series.levels_in(stretches)):
+            if len(calm := series.calm_levels(t, fix)):
                 series.fix_reference(t, middle(calm), len(calm) * STEP_S)
 
     def set_reference(self, t: float, level: float) -> None:

@@ -2,12 +2,12 @@
 
 import copy
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
+from gazestate_drivers.inputs import FixReference
 from gazestate_drivers.samples import Floats
 from gazestate_models.features.cleaning import middle
 from gazestate_models.pupil import STEP_S
@@ -79,8 +79,9 @@ class PupilSeries:
         if level is None or response.abrupt:
             self.disturbed_t = t
 
-    def levels_in(self, stretches: Iterable[tuple[float, float]]) -> Floats:
-        return np.concatenate([self.levels.between(*stretch) for stretch in stretches])
+    def calm_levels(self, t: float, fix: FixReference) -> Floats:
+        rests_s = fix.rests_s or [(-fix.calm_s, 0.0)]
+        return np.concatenate([self.levels.between(t + start, t + end) for start, end in rests_s])
 
     def fix_reference(self, t: float, level: float, valid_s: float) -> None:
         self.reference, self.fixed, self.began_t, self.valid_s = level, True, t, valid_s
