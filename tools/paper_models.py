@@ -69,7 +69,7 @@ def _as_tracked(viewing: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame
 def _false_alarms(model: Model, folder: Path) -> Result:
     scores = []
     for path in find_recordings(folder):
-        engine = Engine([model], Settings(hop_s=model.card.window_s))
+        engine = Engine([model], Settings(hop_s=model.card.window_s), follows_gaze=False)
         messages = (each for item in read_recording(path).items() for each in engine.push(item))
         scores += [m["states"]["attention"]["score"] for m in messages if m["type"] == "state"]
     return Result(

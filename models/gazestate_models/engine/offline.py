@@ -19,7 +19,9 @@ Items = Callable[[], Iterable[inputs.Item]]  # each call reads the recording afr
 
 def _silent_engine(whole_sitting: bool = False) -> Engine:
     """It keeps the samples and the pupil's course, and computes no states."""
-    engine = Engine([], Settings(hop_s=MAX_WINDOW_S), whole_sitting=whole_sitting)
+    engine = Engine(
+        [], Settings(hop_s=MAX_WINDOW_S), follows_gaze=False, whole_sitting=whole_sitting
+    )
     engine.skip_before_t = math.inf
     return engine
 

@@ -32,9 +32,7 @@ class EyeMerger:
     usual_gap: float | None = None  # right less left
     agreements: int = 0
     anchor: float = 0.0  # the level less the eyes' mean, as it starts with the first eye seen
-    above: list[float] = field(
-        default_factory=lambda: [0.0, 0.0]
-    )  # each eye less the level
+    above: list[float] = field(default_factory=lambda: [0.0, 0.0])  # each eye less the level
     trusted: int | None = None  # the eye that is followed alone
 
     def merge(self, left: float, right: float) -> float:

@@ -122,7 +122,7 @@ class PupilHistory:
         if reference is None:
             return {}, dict.fromkeys(FEATURES, "warming_up")
         values: dict[str, float] = {}
-        unseen_s = t - levels.t.item(-1) if len(levels.t) else math.inf
+        unseen_s = t - series.accepted_t
 
         if start_t is not None:
             if levels.count_after(start_t):

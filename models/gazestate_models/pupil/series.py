@@ -12,7 +12,7 @@ from gazestate_drivers.samples import Floats
 from gazestate_models.features.cleaning import middle
 from gazestate_models.pupil import STEP_S
 from gazestate_models.pupil.light import LightCourse, LightResponse
-from gazestate_models.pupil.steps import StepGuard
+from gazestate_models.pupil.steps import JUMP_LEVELS, StepGuard
 from gazestate_models.pupil.summary import Levels
 
 WARM_UP_S = 20.0
@@ -36,6 +36,7 @@ class PupilSeries:
     valid_s: float = 0.0  # of the pupil that the reference rests on
     began_t: float | None = None
     seen_t: float = -math.inf
+    accepted_t: float = -math.inf
     withheld_t: float = -math.inf
     disturbed_t: float = -math.inf
 
@@ -71,9 +72,13 @@ class PupilSeries:
         level = None
         if not response.doubtful:
             level = self.guard.correct(raw - response.effect, self.reference)
+            if level is None and self.withheld_t < self.accepted_t:
+                # A step shows only once it is under way.
+                self.levels.drop_after(t - (JUMP_LEVELS + 1) * STEP_S)
         if level is None:
             self.withheld_t = t
         else:
+            self.accepted_t = t
             self.levels.add(t, level, keep_s)
             self._adapt_reference(t)
         if level is None or response.abrupt:

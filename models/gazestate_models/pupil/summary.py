@@ -33,6 +33,10 @@ class Levels:
         self.t = np.concatenate((self.t[first:], [t]))
         self.level = np.concatenate((self.level[first:], [level]))
 
+    def drop_after(self, t: float) -> None:
+        end = self.row_after(t)
+        self.t, self.level = self.t[:end], self.level[:end]
+
     def row_after(self, t: float) -> int:
         return bisect_right(quick(self.t), t)
 

@@ -138,7 +138,7 @@ def test_models_can_be_removed_and_swapped_in():
     swap = ModelSwap(20, "attention", load_model("attention").archive)
     items = [calm()[:600], ModelSwap(10, "attention", None), calm()[600:1200], swap, calm()[1200:]]
     states = {m["t"]: m["states"] for m in push_all(engine(), items) if m["type"] == "state"}
-    assert list(states[15]) == ["workload", "effort"]
+    assert list(states[15]) == ["workload", "effort", "presence", "drowsiness"]
     assert states[25]["attention"]["score"] == course("attention", calm()).estimates[25]["score"]
 
 

@@ -60,8 +60,10 @@ def test_an_unreported_theme_switch_is_named_and_then_outlived(seed, light_gain,
 
 
 def test_a_restless_pupil_is_seldom_taken_for_light():
-    found = course("effort", person(phase(400), pupil_unrest=0.12))
-    assert found.values("reason", 100).count("light_change") < 0.02 * 300
+    target = engine("workload")
+    found = Course(target.push(person(phase(400), pupil_unrest=0.12)), "workload")
+    assert set(found.values("reason", 100)) == {None}
+    assert target.reference_status()["light_changes"] == 0
 
 
 @PEOPLE

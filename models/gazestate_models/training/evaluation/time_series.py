@@ -59,7 +59,7 @@ def _from_engine(
 ) -> list[TimeSeries]:
     """Each model's time series, from one pass of the engine that serves them all side by side."""
     names = [str(number) for number in range(len(archives))]
-    engine = Engine(map(_as_state, map(Model, archives), names), settings)
+    engine = Engine(map(_as_state, map(Model, archives), names), settings, follows_gaze=False)
     items = (item for item in sitting.items() if not isinstance(item, ModelSwap))
     times_s, unknown = [], dict.fromkeys(labels, np.nan)
     rows: dict[str, list[list[float]]] = {name: [] for name in names}
