@@ -106,7 +106,6 @@ namespace Gazestate
             Valid = (double)quality["valid"];
             RateHz = (double)quality["rate_hz"];
             Light = (string)message["light"];
-            if (!message.ContainsKey("gaze")) message["gaze"] = message["gaze_reason"] = null;
             Gaze = message["gaze"] is Fields place ? new Gaze(place) : null;
             GazeReason = (string)message["gaze_reason"];
             States = ((Fields)message["states"])

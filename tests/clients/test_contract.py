@@ -18,7 +18,7 @@ FRESH_S = 2.25  # two seconds after the next state was due
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     table = write_table(tmp_path_factory.mktemp("contract") / "person.csv")
-    with Daemon(table, "--loop", env={"GAZESTATE_TOKEN": TOKEN}) as daemon:
+    with Daemon(table, "--loop", "--distance-mm", 650, env={"GAZESTATE_TOKEN": TOKEN}) as daemon:
         wait_until(daemon, 1)
         yield daemon
 
@@ -52,7 +52,7 @@ def texts(daemon):
 
 
 def test_each_state_and_the_light_come_through(client, daemon):
-    labels = {"workload": "low", "effort": "high", "attention": "internal"}
+    labels = {"workload": "low", "effort": "high", "attention": "internal", "drowsiness": "drowsy"}
     for state, label in labels.items():
         force(daemon, state, label)
     daemon.http.post("/v1/context", json={"luminance": 1})
@@ -73,6 +73,20 @@ def test_a_report_is_withdrawn_and_ends_with_its_client_but_not_with_a_session(c
     assert (session["name"], session["values"], cd_m2()) == ("Zoë", {"group": "sham"}, 5)
     client.end()
     wait_for(lambda: cd_m2() is None)
+
+
+def test_a_client_knows_only_its_own_region_which_ends_with_it(client, daemon):
+    def shown():
+        regions = daemon.http.get("/v1/regions").json()["regions"]
+        return {name for name, region in regions.items() if region["shown"]}
+
+    daemon.http.put("/v1/regions", json={"regions": {"theirs": [-1, -1, 3, 3]}})
+    client.do('regions {"Zoë\'s": [-2, -2, 5, 5]}')
+    seen = wait_for(lambda: (now := client.do())["region"] and now["x"] and now)
+    assert (seen["region"], seen["entered"] > 0) == ("Zoë's", True)
+    wait_for(lambda: client.do()["presence"] == "on_screen")
+    client.end()
+    wait_for(lambda: shown() == {"theirs"})
 
 
 def test_markers_keep_their_text_and_their_own_time(client, daemon):

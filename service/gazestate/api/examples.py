@@ -4,9 +4,9 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from gazestate.schemas import ServedModel, json_schemas
+from gazestate.schemas import Region, ServedModel, json_schemas
 from gazestate_drivers.geometry import Screen, ScreenHints
-from gazestate_models.messages import StateMessage
+from gazestate_models.messages import StateMessage, no_estimate
 from gazestate_models.model_file import load_model
 from gazestate_models.settings import Settings
 
@@ -51,9 +51,33 @@ STATE: StateMessage = {
                 {"feature": "state.shifts", "text": "frequent eye movements", "effect": -0.1682}
             ],
         },
+        "presence": {
+            "label": "on_screen",
+            "score": 1.0,
+            "since": 0.25,
+            "reason": None,
+            "probabilities": {"on_screen": 1.0, "off_screen": 0.0, "away": 0.0},
+            "because": [],
+        },
+        "drowsiness": no_estimate("no_eyelids"),
     },
+    "gaze": {"x": 0.4183, "y": 0.5173, "region": "hint", "region_by_owner": {"tutor": "hint"}},
+    "gaze_reason": None,
     "quality": {"valid": 0.967, "rate_hz": 250.0},
     "light": "unknown",
+}
+LOOKS = {
+    "regions": {
+        "hint": Region(
+            dwell_s=3.2,
+            visits=2,
+            first_look_t=98.4,
+            last_look_t=105.0,
+            scores={"workload": 0.79, "effort": 0.84, "attention": 0.18, "drowsiness": None},
+            shown=True,
+            rectangle=[0.3, 0.4, 0.25, 0.3],
+        )
+    }
 }
 
 
@@ -66,6 +90,8 @@ def add_answers(app: FastAPI) -> None:
         for (path, method), answer in {
             ("/v1/state", "get"): STATE,
             ("/v1/history", "get"): [STATE],
+            ("/v1/regions", "get"): LOOKS,
+            ("/v1/regions", "put"): LOOKS,
             ("/v1/force", "post"): forced,
             ("/v1/force", "delete"): {},
             ("/v1/models", "get"): {"workload": model.card.model_dump(mode="json")},
@@ -77,6 +103,9 @@ def add_answers(app: FastAPI) -> None:
         for (name, field), value in {
             ("Status", "forced"): forced,
             ("Status", "models"): {"workload": ServedModel.of(model, Settings()).model_dump()},
+            ("Status", "states"): {"attention": {"labels": ["external", "internal"]}},
+            ("Status", "reasons"): {"attention": "warming_up"},
+            ("Session", "values"): {"group": "control"},
             ("Screen", "origins"): Screen.resolve(ScreenHints()).origins,
         }.items():
             api["components"]["schemas"][name]["properties"][field]["examples"] = [value]

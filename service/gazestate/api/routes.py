@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from gazestate import schemas
 from gazestate.api.dependencies import StationDep
 from gazestate.api.pushing import take_samples
+from gazestate.live.reports import HTTP
 from gazestate.live.station import Station
 from gazestate_drivers.simulator import Simulator
 from gazestate_models.card import Card
@@ -70,6 +71,20 @@ def add_marker(station: StationDep, marker: schemas.MarkerRequest) -> MarkerMess
 def report_luminance(station: StationDep, context: schemas.ContextRequest) -> schemas.Light:
     """Report the screen's luminance, so that its effect on the pupil is not taken for load."""
     return schemas.Light(luminance_cd_m2=station.report_luminance(context))
+
+
+@router.put("/regions", tags=["events"])
+def set_regions(station: StationDep, request: schemas.RegionsRequest) -> schemas.Looks:
+    """Replace an application's regions. They stand until it replaces them again."""
+    owner = request.owner or ""
+    station.set_regions(owner, request.regions, HTTP)
+    return get_regions(station, owner)
+
+
+@router.get("/regions", tags=["read"])
+def get_regions(station: StationDep, owner: str | None = None) -> schemas.Looks:
+    """This session's regions, of one owner or all. Those of one name count together."""
+    return schemas.Looks(regions=station.regions(owner))
 
 
 @router.post("/samples", tags=["events"])

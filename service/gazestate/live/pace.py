@@ -19,6 +19,7 @@ WAKE_EARLY_S = 0.003
 MAX_LAG_S = 1.0  # further behind than this, only the newest window is computed
 MAX_AGE_S = 2.0  # an older state is not served
 BEHIND_S = 5.0  # how long the status says `behind` after a skip
+NEVER_LATE = ("marker", "region")  # without its `leave`, a region would seem looked at for good
 
 
 class Pace:
@@ -36,11 +37,17 @@ class Pace:
     def behind(self) -> bool:
         return time.perf_counter() - self._skipped_s < BEHIND_S
 
-    def read(self, origin_t: float | None, engine_t: float | None, watched: bool) -> list[Item]:
-        """Waking for each sample would cost more than all else, so doze until a state is near."""
-        link, due_t, due_s, now_t = self._link, -math.inf, -math.inf, self._source_t()
-        if now_t > -math.inf and engine_t is not None and origin_t is not None:
-            due_t = engine_t + self._hop_s - (engine_t - origin_t) % self._hop_s
+    def next_state_t(self, origin_t: float | None, engine_t: float | None) -> float:
+        if origin_t is None or engine_t is None:
+            return -math.inf
+        return engine_t + self._hop_s - (engine_t - origin_t) % self._hop_s
+
+    def read(self, due_t: float, watched: bool) -> list[Item]:
+        """Waking for each sample would cost more than all else, so doze until a message is near."""
+        link, due_s, now_t = self._link, -math.inf, self._source_t()
+        if now_t == -math.inf:
+            due_t = -math.inf
+        else:
             due_s = (due_t - now_t) / self._speed + (link.driver.reorder_delay_s if link else 0.0)
         longest_s = DOZE_S if watched else LONG_DOZE_S
         if due_s > WAKE_EARLY_S:
@@ -69,7 +76,7 @@ class Pace:
                 self._unix = min(max(now - age_s, self._unix), now)
                 message["unix"] = round(self._unix, 6)
                 self._withheld += message["t"] < overdue_s
-        return [m for m in messages if m["type"] == "marker" or m["t"] >= overdue_s]
+        return [m for m in messages if m["type"] in NEVER_LATE or m["t"] >= overdue_s]
 
     def count_skips(self, by_engine: int) -> None:
         if by_engine + self._withheld > self.skipped:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from gazestate import model_choice
+from gazestate import model_choice, schemas
 from gazestate.config import Config
 from gazestate.live.dispatch import Dispatcher
 from gazestate.live.pace import READ_S, Pace
@@ -139,6 +139,21 @@ class Pump:
         with self._lock:
             self._reports.note_gone(teller, time.perf_counter())
 
+    def regions(self, owner: str | None) -> dict[str, schemas.Region]:
+        """Those that are shown, and those that were in this session."""
+        with self._lock:
+            statistics, layouts = self._engine.region_statistics(owner), self._engine.regions
+            rectangles = {
+                name: list(rectangle)
+                for each, layout in layouts.items()
+                if owner in (None, each)
+                for name, rectangle in layout.items()
+            }
+        return {
+            name: schemas.Region(**figures, rectangle=rectangles.get(name))
+            for name, figures in statistics.items()
+        }
+
     def note(self, text: str) -> None:
         """A marker for the recording alone."""
         with self._lock:
@@ -186,8 +201,7 @@ class Pump:
     def _run(self, after_read: Callable[[], None]) -> None:
         while not self._ending.is_set():
             try:
-                watched = self._dispatcher.wants("samples")
-                items = self._pace.read(self._engine.origin_t, self._engine.now_t, watched)
+                items = self._pace.read(self._due_t(), self._dispatcher.wants("samples"))
                 read_s = time.perf_counter()
                 with self._lock:
                     self._take(items, read_s)
@@ -200,9 +214,19 @@ class Pump:
                     self._dispatcher.send([self._blank("disconnected")])
                 self._ending.wait(min(self.settings.hop_s, 1.0))
 
+    def _due_t(self) -> float:
+        """Of the next message that anybody waits for."""
+        engine = self._engine
+        with self._lock:
+            state_t = self._pace.next_state_t(engine.origin_t, engine.now_t)
+            if engine.gaze_events or (self._dispatcher.wants("region") and engine.regions):
+                return min(state_t, engine.due_t)
+        return state_t
+
     def _take(self, items: list[Item], read_s: float) -> None:
         engine = self._engine
         engine.skip_before_t = max(engine.skip_before_t, self._pace.skip_before_t(engine.now_t))
+        engine.gaze_events = self._dispatcher.wants("fixation") or self._dispatcher.wants("blink")
         if (screen := self._source.status.screen) != self._screen:
             self._screen = screen
             self._push(ScreenGeometry(self._now_t, screen, self._scale_is_stated))

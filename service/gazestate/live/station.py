@@ -57,7 +57,7 @@ class Station:
         self.counts = self._hub.counts
         self.mark = Markers(self._pump, source, self.clock).place
         self.report_luminance = self._light.report
-        self.set_regions = self._layouts.replace
+        self.set_regions, self.regions = self._layouts.replace, self._pump.regions
         self.history, self.markers = self._dispatcher.states, self._dispatcher.markers
         self.add_tap, self.remove_tap = self._pump.add_tap, self._pump.remove_tap
 

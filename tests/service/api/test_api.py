@@ -65,6 +65,8 @@ def test_every_kind_of_message_matches_its_schema(daemon):
             validators["incoming"].validate(message)
             client.send(json.dumps(message))
         client.send("{}")
+        client.send(json.dumps(regions := {"type": "regions", "regions": {"all": [0, 0, 1, 1]}}))
+        validators["incoming"].validate(regions)
         post(daemon, "force", state="workload", label="high")
         while unseen:
             message = receive(client)

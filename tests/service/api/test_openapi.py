@@ -50,13 +50,14 @@ def test_the_examples_in_the_docs_are_accepted_and_real():
                     (body,) = api["components"]["schemas"][name]["examples"]
                     client = (pushed if "samples" in path else daemon).http
                     tried.append(client.request(method, path, json=body).raise_for_status())
-        assert len(tried) == 8
+        assert len(tried) == 9
 
         shown = api["paths"]["/v1/state"]["get"]["responses"]["200"]["content"]["application/json"]
         jsonschema.validate(shown["example"], daemon.http.get("/v1/schema").json()["state"])
         cards = daemon.http.get("/v1/models").json()
-        assert list(shown["example"]["states"]) == list(cards)
-        for state, estimate in shown["example"]["states"].items():
-            assert estimate["because"][0]["feature"] in [
-                f["name"] for f in cards[state]["features"]
+        estimates = shown["example"]["states"]
+        assert list(estimates) == list(daemon.status()["states"])
+        for state, card in cards.items():
+            assert estimates[state]["because"][0]["feature"] in [
+                f["name"] for f in card["features"]
             ]
