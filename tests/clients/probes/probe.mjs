@@ -7,6 +7,7 @@ import { connect } from "../../../service/gazestate/web/static/client/client.js"
 const gaze = connect({ url: process.env.GAZESTATE_URL, token: process.env.GAZESTATE_TOKEN });
 let oldestS = 0;
 let error = null;
+let entered = 0;
 
 function note() {
   const now = Date.now() / 1000;
@@ -16,20 +17,29 @@ function note() {
 const polling = setInterval(note, 1);
 gaze.on("state", note);
 gaze.on("error", ({ detail }) => (error = detail));
+gaze.on("region", ({ event }) => (entered += event === "enter"));
 
 const commands = {
   look() {},
-  mark: (text) => gaze.mark(text),
+  mark: (text) => void gaze.mark(text),
   mark_earlier(seconds) {
     const now = performance.now();
     gaze.mark("now", now);
     gaze.mark("earlier", now - 1000 * seconds);
   },
-  light: (value) => gaze.reportLuminance(Number(value)),
+  light: (value) => gaze.reportLuminance(value === "none" ? null : Number(value)),
+  regions: (json) => gaze.setRegions(JSON.parse(json)),
+  session(words) {
+    const [name, group] = words.split(" ");
+    return gaze.beginSession(name, { group });
+  },
   push(path) {
-    const [names, ...rows] = readFileSync(path, "utf8").trim().split("\n").map((r) => r.split(","));
+    const [names, ...rows] = readFileSync(path, "utf8")
+      .trim()
+      .split("\n")
+      .map((r) => r.split(","));
     for (const row of rows) {
-      gaze.push(Object.fromEntries(names.map((name, i) => [name, row[i] ? Number(row[i]) : null])));
+      gaze.push(Object.fromEntries(names.map((name, i) => [name, row[i] || null])));
     }
   },
   sleep(seconds) {
@@ -40,7 +50,7 @@ const commands = {
 
 for await (const line of createInterface({ input: process.stdin })) {
   const [command, ...words] = line.split(" ");
-  commands[command](words.join(" "));
+  await commands[command](words.join(" "));
   const label = (name) => (gaze.label(name) === "unknown" ? null : gaze.label(name));
   const seen = {
     t: gaze.state?.t ?? null,
@@ -48,6 +58,11 @@ for await (const line of createInterface({ input: process.stdin })) {
     workload: label("workload"),
     effort: label("effort"),
     attention: label("attention"),
+    presence: label("presence"),
+    drowsiness: label("drowsiness"),
+    x: gaze.state?.gaze?.x ?? null,
+    region: gaze.region,
+    entered,
     oldest_s: oldestS,
     error,
     dropped_samples: gaze.droppedSamples,

@@ -5,6 +5,8 @@ export interface Labels {
   workload: "low" | "medium" | "high";
   effort: "low" | "medium" | "high";
   attention: "external" | "internal";
+  presence: "on_screen" | "off_screen" | "away";
+  drowsiness: "alert" | "drowsy";
 }
 
 /** A user's own model has its own labels. */
@@ -27,6 +29,30 @@ export interface Quality {
   rate_hz: number;
 }
 
+/** Left, top, width and height, in shares of the screen from its top left. */
+export type Rectangle = readonly [number, number, number, number];
+
+/** The present fixation, in shares of the screen. Beside the screen, they pass 0 or 1. */
+export interface Gaze {
+  x: number;
+  y: number;
+  /** The smallest region that is looked at, of any application. */
+  region: string | null;
+  region_by_owner: Record<string, string>;
+}
+
+/** Whether the page's place on the screen is known, or else why not. */
+export type Place =
+  "known" | "needs_pointer" | "needs_fullscreen" | "in_frame" | "other_screen" | "no_screen";
+
+/** Something that lasts. `t` is when the daemon knew of it, and `start_t` when it began. */
+interface Spell {
+  t: number;
+  start_t: number;
+  /** Null while it lasts. */
+  duration_s: number | null;
+}
+
 export interface State {
   type: "state";
   seq: number;
@@ -37,6 +63,9 @@ export interface State {
   quality: Quality;
   /** How the daemon knows the screen's light. */
   light: "measured" | "reported" | "unknown";
+  gaze: Gaze | null;
+  /** Why there is no gaze, such as `no_screen` or `eyes_lost`. */
+  gaze_reason: string | null;
 }
 
 /** The most used fields. /v1/schema has them all. */
@@ -67,7 +96,18 @@ export interface Events {
   status: Status;
   connection: boolean;
   dropped: { count: number };
-  error: { detail: string };
+  error: { detail: string; refused: string | null; samples: number };
+  /** Of this client's regions; with the topic `region`, of every application's. */
+  region: Spell & { event: "enter" | "leave"; region: string; owner: string };
+  fixation: Spell & {
+    event: "start" | "end";
+    x: number | null;
+    y: number | null;
+    x_deg: number;
+    y_deg: number;
+  };
+  blink: Spell & { duration_s: number };
+  place: Place | null;
   change: { state: string; from: string | null; to: string | null; t: number; forced?: boolean };
   marker: { t: number; text: string };
   features: { t: number; features: Record<string, number | null> };
@@ -80,11 +120,15 @@ export interface Options {
   url?: string;
   token?: string | null;
   /** Topics besides `state` and `status`. */
-  topics?: ("change" | "marker" | "features" | "images" | "samples")[];
+  topics?: (
+    "change" | "marker" | "fixation" | "blink" | "region" | "features" | "images" | "samples"
+  )[];
   /** Keep data-workload and its like up to date on <html>. Default: true */
   attributes?: boolean;
   /** Report the page's background, as a guess, while it is visible. Default: true */
   luminance?: boolean;
+  /** Make each element with `data-gaze-region` a region, and give it `data-gazed`. Default: true */
+  regions?: boolean;
   /** Keep the last label for up to 15 s while the reason is `light_change`. Default: true */
   holdThroughLightChange?: boolean;
   /** For Node.js before 22: the class from the `ws` package. */
@@ -98,7 +142,11 @@ export class Client {
   readonly state: State | null;
   readonly status: Status | null;
   readonly connected: boolean;
-  /** Samples that were pushed while there was no daemon. */
+  /** Which of this client's regions is looked at. */
+  readonly region: string | null;
+  /** Unless it is `known`, no element is a region. Null while there is none to place. */
+  readonly place: Place | null;
+  /** Samples that were pushed while there was no daemon, or that it refused. */
   readonly droppedSamples: number;
   /** May be changed: the next request and the next attempt to connect use it. */
   token?: string | null;
@@ -122,12 +170,21 @@ export class Client {
   /**
    * Send samples to a daemon that serves `push:`. Each key is a column of the table format, such
    * as `t` (seconds on any clock) or `left_pupil_mm`: a number for one sample, or an array for
-   * many. Null and NaN are missing. A refusal comes as an `error` event.
+   * many. `marker` takes text. Null and NaN are missing. A refusal comes as an `error` event.
    */
-  push(columns: Record<string, number | null | ArrayLike<number | null>>): void;
+  push(columns: Record<string, number | string | null | ArrayLike<number | string | null>>): void;
 
-  /** From 0 (black) to 1 (white), linear. It ends the guessing from the page's background. */
-  reportLuminance(luminance: number): void;
+  /**
+   * From 0 (black) to 1 (white), linear; null withdraws it. It ends the guessing from the page's
+   * background, and counts only while the page is connected and visible.
+   */
+  reportLuminance(luminance: number | null): void;
+
+  /** Replace the regions that this client has besides its elements. `{}` withdraws them. */
+  setRegions(rectangles: Record<string, Rectangle>): void;
+
+  /** Start a new participant. `values`, such as a group, become columns of the recording. */
+  beginSession(name?: string | null, values?: Record<string, string | number>): Promise<Status>;
 
   /** Force a label for every subscriber; null releases it. */
   force(state: string, label: string | null, durationS?: number): Promise<Record<string, string>>;

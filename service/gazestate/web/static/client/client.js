@@ -1,4 +1,5 @@
 // A client of the gazestate daemon, for browsers and Node.js. client.d.ts documents it.
+// It stays one file with no imports, so that a page can copy it.
 
 export const UNKNOWN = "unknown";
 
@@ -6,12 +7,28 @@ const PATIENCE_MS = 2000;
 const LOOK_EVERY_MS = 100;
 const LONGEST_HOLD_S = 15;
 const BATCH_EVERY_MS = 20;
-const VALUES_PER_BATCH = 2000; // each up to 26 bytes, in a message of at most 64 KiB
+const MAX_MESSAGE_BYTES = 60_000; // of the daemon's 64 KiB, with room for the keys
+const NUMBER_BYTES = 26; // the longest that JSON writes, with its comma
 const CLOCK_EVERY_MS = 30_000;
 const CLOCK_ROUNDS = 5;
 const MAX_MARKER_LENGTH = 1000;
 
+const NO_LIGHT = { type: "context", luminance: null };
+
+const MIN_STROKE_PX = 20; // of the pointer, to measure the zoom by
+const ROUNDING_PX = 2; // browsers give a window's measures in whole pixels
+const FRAME_KEY = "gazestate-frame";
+const PLACE_WARNINGS = {
+  needs_pointer: "The page's place on the screen is unknown until the pointer moves over it.",
+  needs_fullscreen: "This desktop does not tell where the window lies. Show the page full screen.",
+  in_frame: "A page inside a frame cannot know its place on the screen.",
+  other_screen: "The window is on a screen of another size than the tracker's. See --screen-px.",
+  no_screen: "The source gives no gaze on a screen.",
+};
+
 const root = globalThis.document?.documentElement;
+const isHidden = () => Boolean(root && document.hidden);
+const byteLength = (text) => new TextEncoder().encode(text).length;
 
 // A bundler or Node.js puts this module elsewhere, and then it does not come from the daemon.
 const HOME = import.meta.url?.match(/^(https?:\/\/[^/]+)\/client\.js($|[?#])/)?.[1];
@@ -32,16 +49,22 @@ export class Client {
   #askedS = 0;
   #newest = null;
   #shown = null;
+  #shownPlace = null;
   #labels = new Map(); // by state: the label, and the `t` at which it was last given
   #listeners = new Map();
   #markers = [];
   #samples = [];
   #sender = randomId();
   #light = null;
-  #reported = null;
-  #lastError = null;
+  #namedRegions = {};
+  #page = null;
+  #owner; // by which the daemon tells this connection's regions from others'
+  #region = null;
+  #sent = new Map(); // by type: the light and the regions that the daemon has of this connection
+  #lastWarning = null;
   #retryMs = 0;
   #timers = {};
+  #closed = new AbortController();
 
   constructor({
     url = HOME ?? "http://127.0.0.1:8765",
@@ -49,6 +72,7 @@ export class Client {
     topics = [],
     attributes = true,
     luminance = true,
+    regions = true,
     holdThroughLightChange = true,
     WebSocket = globalThis.WebSocket,
   } = {}) {
@@ -58,6 +82,12 @@ export class Client {
     const origin = new URL(url).origin.replace(/^ws/, "http");
     this.token = token;
     this.#options = { origin, topics, attributes, luminance, holdThroughLightChange, WebSocket };
+    if (root) {
+      const { signal } = this.#closed;
+      if (regions) this.#page = new PageRegions(signal, () => this.#showPage());
+      // A hidden tab's timers are slow, and its light and regions must go at once.
+      document.addEventListener("visibilitychange", () => this.#look(), { signal });
+    }
     this.#open();
     this.#timers.look = setInterval(() => this.#look(), LOOK_EVERY_MS);
   }
@@ -66,6 +96,14 @@ export class Client {
   get state() {
     const freshS = PATIENCE_MS / 1000 + (this.status?.hop_s ?? 0);
     return this.#clock.unix() - this.#newest?.unix <= freshS ? this.#newest : null;
+  }
+
+  get region() {
+    return this.state && this.#region;
+  }
+
+  get place() {
+    return this.#page?.place ?? null;
   }
 
   label(name) {
@@ -84,20 +122,22 @@ export class Client {
   }
 
   mark(text, atMs = performance.now()) {
-    if (!text.length || text.length > MAX_MARKER_LENGTH) {
-      throw new RangeError(`A marker needs 1 to ${MAX_MARKER_LENGTH} characters.`);
-    }
+    checkMarker(text);
     // By the id, the daemon knows a marker that is sent again after a broken connection.
     const marker = { type: "marker", id: randomId(), text, timestamp: atMs / 1000 };
-    return new Promise((delivered) => {
-      this.#markers.push({ marker, delivered });
-      this.#flush();
-    });
+    return this.#deliver(marker);
+  }
+
+  async beginSession(name, values = {}) {
+    // What was sent before belongs to the last person, and a request could overtake it.
+    this.#sendSamples();
+    if (this.connected) await this.#deliver(null);
+    return this.request("POST", "/v1/session", { name, values });
   }
 
   push(columns) {
     const names = Object.keys(columns).sort();
-    const lists = names.map((name) => toNumbers(columns[name]));
+    const lists = names.map((name) => toColumn(name, columns[name]));
     if (new Set(lists.map((list) => list.length)).size !== 1) {
       throw new RangeError("Give one or more columns, all of the same length.");
     }
@@ -108,8 +148,12 @@ export class Client {
   reportLuminance(luminance) {
     if (!(luminance >= 0 && luminance <= 1)) throw new RangeError("Luminance runs from 0 to 1.");
     this.#options.luminance = false; // the application knows better than a guess
-    this.#light = { luminance };
+    this.#light = luminance === null ? null : { luminance };
     this.#flush();
+  }
+
+  setRegions(rectangles) {
+    this.#namedRegions = structuredClone(rectangles);
   }
 
   force(state, label, durationS) {
@@ -137,12 +181,17 @@ export class Client {
   close() {
     this.#sendSamples();
     this.#hangUp();
+    this.#closed.abort();
     Object.values(this.#timers).forEach((timer) => clearTimeout(timer));
   }
 
   #open() {
     const { origin, topics, WebSocket } = this.#options;
-    const wanted = [...new Set(["state", "status", ...topics])].join(",");
+    const wanted = [...new Set(["state", "status", "region", ...topics])].join(",");
+    this.#owner = randomId();
+    this.#sent = new Map(
+      [NO_LIGHT, this.#regionsMessage({})].map((m) => [m.type, JSON.stringify(m)]),
+    );
     this.#socket = new WebSocket(
       `${origin.replace(/^http/, "ws")}/v1/stream?topics=${wanted}`,
       this.token ? ["gazestate", `bearer.${this.token}`] : [],
@@ -157,7 +206,7 @@ export class Client {
     this.#socket.onmessage = this.#socket.onclose = this.#socket.onerror = () => {};
     this.#socket.close();
     clearTimeout(this.#timers.silence);
-    this.status = this.#newest = this.#reported = null;
+    this.status = this.#newest = this.#region = null;
     this.#clock = new DaemonClock();
     for (const waiting of this.#markers) waiting.sentS = undefined;
     this.#setConnected(false);
@@ -181,15 +230,42 @@ export class Client {
     }
     if (message.type === "state") {
       this.#newest = message;
+      this.#region = message.gaze?.region_by_owner[this.#owner] ?? null;
       this.#show();
+    } else if (message.type === "region") {
+      this.#readRegion(message);
     } else if (message.type === "clock") {
       this.#readClock(message);
+    } else if (message.type === "error") {
+      this.#readError(message);
     } else {
-      if (message.type === "error" && message.detail !== this.#lastError) {
-        console.warn(`gazestate: ${(this.#lastError = message.detail)}`);
-      }
       this.#emit(message.type, message);
     }
+  }
+
+  #readRegion(message) {
+    const isOwn = message.owner === this.#owner;
+    if (isOwn) {
+      this.#region = message.event === "enter" ? message.region : null;
+      this.#page?.showGazed(this.region);
+    }
+    if (isOwn || this.#options.topics.includes("region")) this.#emit("region", message);
+  }
+
+  #readError(error) {
+    if (error.refused === "regions") {
+      // The regions before these no longer lie where the daemon has them.
+      this.#send(this.#regionsMessage({}));
+      this.#restart("regions", PATIENCE_MS, () => this.#sent.delete("regions"));
+    }
+    this.droppedSamples += error.samples;
+    this.#warn(error.detail);
+    this.#emit("error", error);
+  }
+
+  #warn(text) {
+    if (text !== this.#lastWarning) console.warn(`gazestate: ${text}`);
+    this.#lastWarning = text;
   }
 
   #look() {
@@ -197,12 +273,29 @@ export class Client {
     // Without fresh states, the daemon's clock may have been set.
     if (this.connected && this.#clock.isDue(this.state ? CLOCK_EVERY_MS : 1000)) this.#askClock();
     // A simulated person does not look at this page, so its light would be wrongly allowed for.
-    const seen = root && !document.hidden && this.status?.source.simulated === false;
+    const seen = root && !isHidden() && this.status?.source.simulated === false;
     if (this.#options.luminance) {
-      // Hidden, it forgets its guess, so that it gives it again after another page's.
       this.#light = seen ? { luminance: pageLuminance(), guessed: true } : null;
     }
     this.#flush();
+    if (!this.#page?.measure(this.status)) this.#sendRegions();
+  }
+
+  #showPage() {
+    this.#sendRegions();
+    const { place, warning } = this.#page;
+    if (warning) this.#warn(warning);
+    if (this.#options.attributes) setAttribute("data-gaze-place", place);
+    if (place !== this.#shownPlace) this.#emit("place", (this.#shownPlace = place));
+  }
+
+  #sendRegions() {
+    const regions = isHidden() ? {} : { ...this.#page?.rectangles, ...this.#namedRegions };
+    this.#sendIfChanged(this.#regionsMessage(regions));
+  }
+
+  #regionsMessage(regions) {
+    return { type: "regions", owner: this.#owner, regions };
   }
 
   #setConnected(connected) {
@@ -213,6 +306,7 @@ export class Client {
 
   #show() {
     const state = this.state;
+    this.#page?.showGazed(this.region);
     if (state === this.#shown) return;
     this.#shown = state;
     const changes = [];
@@ -247,14 +341,22 @@ export class Client {
     this.#flush();
   }
 
+  // Resolves once the daemon has read the marker, if there is one, and all that was sent before.
+  #deliver(marker) {
+    return new Promise((delivered) => {
+      this.#markers.push({ marker, delivered });
+      this.#flush();
+    });
+  }
+
   #flush() {
     if (!this.#clock.isKnown()) return;
-    const light = this.#light && JSON.stringify(this.#light);
-    if (light && light !== this.#reported) this.#send({ type: "context", ...this.#light });
-    this.#reported = light;
+    this.#sendIfChanged(isHidden() ? NO_LIGHT : { ...NO_LIGHT, ...this.#light });
     for (const waiting of this.#markers.filter(({ sentS }) => sentS === undefined)) {
-      waiting.marker.offset ??= this.#clock.offsetS;
-      this.#send(waiting.marker);
+      if (waiting.marker) {
+        waiting.marker.offset ??= this.#clock.offsetS;
+        this.#send(waiting.marker);
+      }
       waiting.sentS = this.#askClock();
     }
   }
@@ -273,6 +375,15 @@ export class Client {
     while (Date.now() - this.#samples[0]?.pushedMs > PATIENCE_MS) {
       this.droppedSamples += this.#samples.shift().lists[0].length;
     }
+  }
+
+  #sendIfChanged(message) {
+    const text = JSON.stringify(message);
+    if (!this.connected || text === this.#sent.get(message.type)) return;
+    this.#sent.set(message.type, text);
+    if (byteLength(text) <= MAX_MESSAGE_BYTES) return this.#send(message);
+    const detail = "Too many regions, or too long names, for one message.";
+    this.#readError({ type: "error", refused: message.type, detail, samples: 0 });
   }
 
   #send(message) {
@@ -336,39 +447,253 @@ class DaemonClock {
   }
 }
 
+// The elements with `data-gaze-region`, as rectangles in shares of the screen.
+class PageRegions {
+  rectangles = {};
+  place = null;
+  warning = null;
+
+  #elements = new Map();
+  #gazed = null;
+  #status = null;
+  #window;
+  #observer;
+  #onMeasured;
+
+  constructor(closed, onMeasured) {
+    this.#window = new BrowserWindow(closed);
+    this.#onMeasured = onMeasured;
+    // The browser tells which part of each element is left by the viewport and by its ancestors.
+    this.#observer = new IntersectionObserver((entries) => this.#take(entries));
+    closed.onabort = () => this.#observer.disconnect();
+  }
+
+  /** Returns whether `onMeasured` is to be called. */
+  measure(status) {
+    this.#status = status;
+    this.#observer.disconnect();
+    const elements = status && !isHidden() ? document.querySelectorAll("[data-gaze-region]") : [];
+    elements.forEach((element) => this.#observer.observe(element));
+    if (!elements.length && this.place) this.#take([]);
+    return elements.length > 0;
+  }
+
+  showGazed(name) {
+    const element = this.#elements.get(name) ?? null;
+    if (element === this.#gazed) return;
+    this.#gazed?.removeAttribute("data-gazed");
+    element?.setAttribute("data-gazed", "");
+    this.#gazed = element;
+  }
+
+  #take(entries) {
+    this.#observer.disconnect();
+    const { place, toShares } = entries.length
+      ? this.#window.locate(this.#status)
+      : { place: null };
+    this.place = place;
+    this.warning = PLACE_WARNINGS[place];
+    this.#elements.clear();
+    const rectangles = [];
+    const uncovered = document.querySelector("dialog:modal") ?? root;
+    for (const { target, intersectionRect } of toShares ? entries : []) {
+      const name = target.getAttribute("data-gaze-region");
+      const rectangle = toShares(intersectionRect);
+      if (!name || !rectangle || !uncovered.contains(target) || !isShown(target)) continue;
+      if (this.#elements.has(name)) {
+        this.warning = `Several elements are the region "${name}". Only the first counts.`;
+      } else {
+        this.#elements.set(name, target);
+        rectangles.push([name, rectangle]);
+      }
+    }
+    this.rectangles = Object.fromEntries(rectangles);
+    this.#onMeasured();
+  }
+}
+
+const isShown = (element) =>
+  element.checkVisibility?.({ visibilityProperty: true, opacityProperty: true }) ?? true;
+
+// Where the viewport lies on the screen. No standard tells that, nor the zoom, and toolbars can be
+// on any side. But the pointer's events hold its place both in the page and on the screen.
+class BrowserWindow {
+  #stroke = null;
+  #frame = null; // as last measured: the display's scale, the viewport's inset and all borders
+
+  constructor(closed) {
+    if (window !== top) return;
+    this.#frame = withStorage((storage) => JSON.parse(storage.getItem(FRAME_KEY)));
+    const options = { signal: closed, capture: true, passive: true };
+    for (const type of ["pointerover", "pointermove"]) {
+      addEventListener(type, (event) => event.isTrusted && this.#follow(event), options);
+    }
+    const remember = (storage) => storage.setItem(FRAME_KEY, JSON.stringify(this.#frame));
+    addEventListener("pagehide", () => withStorage(remember), options);
+  }
+
+  /** The `place`, and if that is known, a function from a part of the viewport to a rectangle. */
+  locate({ source, wayland }) {
+    if (!source.screen) return { place: "no_screen" };
+    if (window !== top && !("mozInnerScreenX" in window)) return { place: "in_frame" };
+    const viewport = this.#viewport();
+    if (!viewport) return { place: "needs_pointer" };
+    const { corner, zoom } = viewport;
+    const screenCorner = findScreenCorner();
+    const isUntold = wayland && screenX === 0 && screenY === 0 && !fillsScreen();
+    if (!screenCorner || isUntold) return { place: "needs_fullscreen" };
+    if (isOtherScreen(source, devicePixelRatio / zoom)) return { place: "other_screen" };
+
+    const screenSize = [screen.width, screen.height];
+    const share = (position, axis) => {
+      const onScreen = corner[axis] + zoom * position - screenCorner[axis];
+      return Math.min(Math.max(onScreen / screenSize[axis], 0), 1);
+    };
+    const toShares = (part) => {
+      const [left, top] = unpinched(part.left, part.top).map(share);
+      const [right, bottom] = unpinched(part.right, part.bottom).map(share);
+      const rectangle = [left, top, right - left, bottom - top].map((value) => +value.toFixed(4));
+      return rectangle[2] > 0 && rectangle[3] > 0 ? rectangle : null;
+    };
+    return { place: "known", toShares };
+  }
+
+  // Its corner on the desktop, and the size of a CSS pixel, both in the unit of `screen.width`.
+  #viewport() {
+    if ("mozInnerScreenX" in window) return { corner: [mozInnerScreenX, mozInnerScreenY], zoom: 1 };
+    if (this.#frame) {
+      const { displayScale, inset, borders } = this.#frame;
+      const zoom = devicePixelRatio / displayScale;
+      const corner = [screenX + inset[0], screenY + inset[1]];
+      if (isAbout(bordersAt(zoom), borders, zoom)) return { corner, zoom };
+    }
+    // A window with no borders at all, such as a full screen, needs no measuring.
+    const zoom = fillsScreen() ? outerWidth / innerWidth : 1;
+    return isAbout(bordersAt(zoom), [0, 0], zoom) ? { corner: [screenX, screenY], zoom } : null;
+  }
+
+  #follow(event) {
+    const inPage = unpinched(event.clientX, event.clientY);
+    const inWindow = [event.screenX - screenX, event.screenY - screenY];
+    const layout = [devicePixelRatio, screenX, screenY, ...bordersAt(1)].join();
+    if (this.#stroke?.layout !== layout) this.#stroke = { layout, inPage, inWindow, lengthPx: 0 };
+    const stroke = this.#stroke;
+    const lengthPx = distance(inPage, stroke.inPage);
+    // The longest stroke gives the zoom most exactly.
+    if (lengthPx >= Math.max(MIN_STROKE_PX, stroke.lengthPx)) {
+      Object.assign(stroke, { lengthPx, zoom: distance(inWindow, stroke.inWindow) / lengthPx });
+    }
+    const { zoom } = stroke;
+    if (!zoom) return;
+    const inset = inWindow.map((position, axis) => position - zoom * inPage[axis]);
+    const borders = bordersAt(zoom);
+    const slackPx = ROUNDING_PX * Math.max(zoom, 1);
+    if (inset.every((px, axis) => -slackPx <= px && px <= borders[axis] + slackPx)) {
+      this.#frame = { displayScale: devicePixelRatio / zoom, inset, borders };
+    } else {
+      this.#stroke = null; // no viewport could lie there
+    }
+  }
+}
+
+const bordersAt = (zoom) => [outerWidth - zoom * innerWidth, outerHeight - zoom * innerHeight];
+const fillsScreen = () => isAbout([outerWidth, outerHeight], [screen.width, screen.height]);
+const distance = ([x1, y1], [x2, y2]) => Math.hypot(x2 - x1, y2 - y1);
+
+function isAbout(sizes, others, zoom = 1) {
+  return sizes.every((px, axis) => Math.abs(px - others[axis]) <= ROUNDING_PX * Math.max(zoom, 1));
+}
+
+// A place in the viewport, as it shows once two fingers have enlarged the page.
+function unpinched(x, y) {
+  const { offsetLeft, offsetTop, scale } = visualViewport;
+  return [(x - offsetLeft) * scale, (y - offsetTop) * scale];
+}
+
+// The corner of the window's screen on a desktop of several. Chromium tells only that of the part
+// which the task bar leaves free, and not on which side the bar is.
+function findScreenCorner() {
+  if ("left" in screen) return [screen.left, screen.top];
+  const { availLeft = 0, availTop = 0, availWidth, availHeight, width, height } = screen;
+  const edge = (freeFrom, barPx) => {
+    const isInLineWithMainScreen = 0 <= freeFrom && freeFrom <= barPx;
+    if (isInLineWithMainScreen) return 0;
+    return barPx === 0 ? freeFrom : null;
+  };
+  const corner = [edge(availLeft, width - availWidth), edge(availTop, height - availHeight)];
+  if (!corner.includes(null)) return corner;
+  return fillsScreen() ? [screenX, screenY] : null;
+}
+
+// Trackers count a screen in its true pixels or in the desktop's scaled ones.
+function isOtherScreen({ screen: tracked, simulated }, displayScale) {
+  if (!screen.isExtended || simulated || tracked.origins.size_px === "default") return false;
+  const fits = (scale) =>
+    isAbout(tracked.size_px, [scale * screen.width, scale * screen.height], scale);
+  return !fits(1) && !fits(displayScale);
+}
+
+function withStorage(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null; // the user has blocked it, and the frame is measured again after a reload
+  }
+}
+
 // `crypto.randomUUID` is missing from pages without TLS.
 function randomId() {
   return crypto.getRandomValues(new Uint32Array(4)).join("-");
 }
 
-function toNumbers(values) {
-  const list = typeof values === "object" && values !== null ? values : [values];
-  return Array.from(list, (value) => Number(value ?? NaN)); // JSON writes NaN as null
+function checkMarker(text) {
+  if (!text.length || text.length > MAX_MARKER_LENGTH) {
+    throw new RangeError(`A marker needs 1 to ${MAX_MARKER_LENGTH} characters.`);
+  }
+  return text;
+}
+
+function toColumn(name, values) {
+  const list = Array.from(typeof values === "object" && values !== null ? values : [values]);
+  if (name === "marker")
+    return list.map((text) => (`${text ?? ""}` ? checkMarker(`${text}`) : null));
+  return list.map((value) => {
+    const number = Number(value ?? NaN); // JSON writes NaN as null
+    if (Number.isNaN(number) && `${value ?? NaN}` !== "NaN") {
+      throw new TypeError(`The column ${name} takes numbers, not ${JSON.stringify(value)}.`);
+    }
+    return number;
+  });
 }
 
 // Few and large messages, since the daemon limits both their rate and their size.
 function* batches(pushed) {
-  while (pushed.length) {
-    const { names } = pushed[0];
-    const end = pushed.findIndex((each) => each.names.join() !== names.join());
-    const alike = pushed.splice(0, end < 0 ? Infinity : end);
-    const joined = names.map((_, column) => alike.flatMap(({ lists }) => lists[column]));
-    const rows = Math.ceil(VALUES_PER_BATCH / names.length);
-    for (let start = 0; start < joined[0].length; start += rows) {
-      const part = (column) => joined[column].slice(start, start + rows);
-      yield Object.fromEntries(names.map((name, column) => [name, part(column)]));
+  let [batch, batchBytes] = [null, 0];
+  for (const { names, lists } of pushed) {
+    const isAlike = batch && Object.keys(batch).join() === names.join();
+    for (let row = 0; row < lists[0].length; row++) {
+      const marker = lists[names.indexOf("marker")]?.[row];
+      const bytes = NUMBER_BYTES * names.length + (marker ? byteLength(JSON.stringify(marker)) : 0);
+      if ((row === 0 && !isAlike) || batchBytes + bytes > MAX_MESSAGE_BYTES) {
+        if (batch) yield batch;
+        [batch, batchBytes] = [Object.fromEntries(names.map((name) => [name, []])), 0];
+      }
+      names.forEach((name, column) => batch[name].push(lists[column][row]));
+      batchBytes += bytes;
     }
   }
+  if (batch) yield batch;
 }
 
 function setAttributes(name, label, { reason, forced }) {
   const prefix = `data-${name.toLowerCase().replace(/[^a-z0-9]+/g, "-")}`;
   const values = { "": label, "-reason": reason, "-forced": forced && "true" };
-  for (const [suffix, value] of Object.entries(values)) {
-    if (!value) root.removeAttribute(prefix + suffix);
-    else if (root.getAttribute(prefix + suffix) !== value)
-      root.setAttribute(prefix + suffix, value);
-  }
+  for (const [suffix, value] of Object.entries(values)) setAttribute(prefix + suffix, value);
+}
+
+function setAttribute(name, value) {
+  if (!value) root.removeAttribute(name);
+  else if (root.getAttribute(name) !== value) root.setAttribute(name, value);
 }
 
 let pixel;
