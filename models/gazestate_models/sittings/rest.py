@@ -9,8 +9,9 @@ from typing import Self
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.readers.text.cell_values import key_of
 from gazestate_models.sittings.labelling import from_column
+from gazestate_models.sittings.markers import from_markers
 from gazestate_models.sittings.survey import Survey
-from gazestate_models.sittings.trials import Trial, from_markers
+from gazestate_models.sittings.trials import Trial
 
 WHOLE_SITTING = "sitting"
 SPAN = re.compile(r"(\d+(?:\.\d+)?)\s*s?\s*(?:-|:|\.\.)\s*(\d+(?:\.\d+)?)\s*s?")

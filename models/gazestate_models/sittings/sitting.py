@@ -7,18 +7,21 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from gazestate_drivers import inputs
 from gazestate_drivers.errors import GazestateError
+from gazestate_drivers.gaze_scale import GazeScale
 from gazestate_drivers.samples import LEFT, RIGHT, Block, Floats, PupilUnit
 from gazestate_models.card import Signal
-from gazestate_models.engine.offline import Hindsight, Span
-from gazestate_models.features.cleaning import both_eyes, middle
+from gazestate_models.engine.memory import Remembered
+from gazestate_models.engine.offline import Hindsight, ReferenceChange, Span
+from gazestate_models.features.cleaning import both_eyes, in_range, middle
+from gazestate_models.features.window import Window
 from gazestate_models.sittings.rest import RestBlock
-from gazestate_models.sittings.survey import Survey
+from gazestate_models.sittings.survey import Survey, batched
 from gazestate_models.sittings.trials import Trial
 
 Kind = TypeVar("Kind", bound=inputs.Input)
@@ -26,6 +29,7 @@ Kind = TypeVar("Kind", bound=inputs.Input)
 BETWEEN_FILES_S = 180.0  # where clocks do not tell; longer than any window or baseline
 MAX_BETWEEN_FILES_S = 600.0  # the engine takes any longer absence alike
 RATIO_SAMPLES = 100  # ten seconds of thinned samples, which outvote a drooping lid
+GAZE_STRIDE = 10  # the spread of the gaze shows in far fewer samples
 UNITS: tuple[PupilUnit, ...] = ("mm", "px", "au")  # the most telling first
 
 
@@ -139,7 +143,7 @@ class Sitting:
         for part in self.parts[1:]:
             shift_s = self.origin_t + part.offset_s - part.survey.origin_t
             for item in part.survey.items():
-                if not isinstance(item, inputs.NewPerson):
+                if not isinstance(item, inputs.NewPerson | inputs.Memory):
                     yield replace(item, t=item.t + shift_s)  # type: ignore[arg-type]
 
     def items(self) -> Iterator[inputs.Item]:
@@ -149,22 +153,25 @@ class Sitting:
     @cached_property
     def hindsight(self) -> Hindsight:
         """The reference is the named one, else one that was fixed live, else the sitting's."""
-        if self.rest_block:
-            return Hindsight.of(self.recorded, self.rest_s)
-        trials_end_s = self.trials[-1].end_s if self.trials else self.end_s
-        return Hindsight.of(self.recorded, fixed_before_s=trials_end_s)
+        if self.rest_s:
+            return Hindsight.of(self.recorded(), [self.rest_s], "rest")
+        whole_s = [(float(self.parts[0].survey.t[0]), math.inf)]
+        changes = [] if self.rest_block else self._reference_changes()
+        return Hindsight.of(self.recorded(), whole_s, "sitting", changes)
 
     @property
     def reference_pupil(self) -> float:
         """The reference as a measured diameter: the median of its stretches. NaN if none."""
-        if self.hindsight.pupil is not None:
-            return self.hindsight.pupil
         t, pupils = self._pupils
         inside = np.zeros(len(t), bool)
         for span in self.hindsight.spans_s:
             inside[slice(*t.searchsorted(span))] = True
+        if self.unmatched_eye is not None:
+            inside &= np.isnan(pupils[:, self.unmatched_eye])
         merged = self.merge_pupils(t[inside], pupils[inside])
-        return float(np.nanmedian(merged)) if np.isfinite(merged).any() else math.nan
+        if np.isfinite(merged).any():
+            return float(np.nanmedian(merged))
+        return math.nan if self.hindsight.level is None else math.exp(self.hindsight.level)
 
     def merge_pupils(self, t: Floats, pupils: Floats) -> Floats:
         """The mean (n,) of both eyes (n, eye), on one scale throughout the sitting.
@@ -177,21 +184,62 @@ class Sitting:
             return np.fmax(pupils[:, LEFT] * (1 + ratio), pupils[:, RIGHT] * (1 + 1 / ratio)) / 2
         return both_eyes(t, pupils)
 
-    @property
-    def eyes_can_be_matched(self) -> bool:
-        """Both pupils were seen together, so that either can stand for the pair."""
-        return len(self._eye_ratios[0]) > 0
+    @cached_property
+    def unmatched_eye(self) -> int | None:
+        """The rarer eye, if the two were never seen together and so have no common scale."""
+        counts = np.isfinite(self._pupils[1]).sum(axis=0)
+        return int(counts.argmin()) if counts.all() and not len(self._eye_ratios[0]) else None
+
+    def other_pupil(
+        self, start_s: float, end_s: float
+    ) -> Literal["other_eye", "other_unit"] | None:
+        """Why pupils that were recorded in this stretch are not measured, if any are not."""
+        for block in self._thinned:
+            inside = block.pupil[slice(*block.t.searchsorted((start_s, end_s)))]
+            if len(inside) and block.pupil_unit != self.pupil_unit:
+                return "other_unit"
+            if self.unmatched_eye is not None and np.isfinite(inside[:, self.unmatched_eye]).any():
+                return "other_eye"
+        return None
+
+    @cached_property
+    def gaze_fault(self) -> str | None:
+        """What is wrong with the gaze's scale, in words."""
+        scale = GazeScale(is_stated=self._states_scale)
+        for item in self.recorded():
+            if isinstance(item, Block):
+                scale.observe(item[::GAZE_STRIDE])
+        return scale.fault
+
+    def blocks(self) -> Iterator[Block]:
+        """The samples to measure, in the sitting's times.
+
+        They lack impossible values, gaze on a wrong scale, and pupils that cannot be compared.
+        """
+        has_gaze_fault, unit = bool(self.gaze_fault), self.pupil_unit or "mm"
+        for block in batched(item for item in self.recorded() if isinstance(item, Block)):
+            block = in_range(block)  # which copies
+            if has_gaze_fault:
+                block.gaze_deg[:] = np.nan
+            if block.pupil_unit != unit:
+                block.pupil[:] = np.nan
+            if self.unmatched_eye is not None:
+                block.pupil[:, self.unmatched_eye] = np.nan
+            yield replace(block, t=block.t - self.origin_t, pupil_unit=unit)
+
+    @cached_property
+    def _thinned(self) -> list[Block]:
+        return [
+            replace(block, t=block.t - part.survey.origin_t + part.offset_s)
+            for part in self.parts
+            for block in part.survey.thinned
+        ]
 
     @cached_property
     def _pupils(self) -> tuple[Floats, Floats]:
         """Times and diameters (n, eye), thinned."""
-        thinned = [
-            replace(block, t=block.t - part.survey.origin_t + part.offset_s)
-            for part in self.parts
-            for block in part.survey.thinned
-            if block.pupil_unit == self.pupil_unit
-        ]
-        joined = Block.join([Block.missing(np.empty(0)), *thinned])
+        own = [block for block in self._thinned if block.pupil_unit == self.pupil_unit]
+        joined = Block.join([Block.missing(np.empty(0)), *own])
         return joined.t, joined.pupil
 
     @cached_property
@@ -249,6 +297,27 @@ class Sitting:
             else:
                 return span and (span[0] + part.offset_s, span[1] + part.offset_s)
         raise failures[0]
+
+    def _reference_changes(self) -> list[ReferenceChange]:
+        """The daemon's, up to the end of the last trial. A recording may open with a fixed one."""
+        changes: list[ReferenceChange] = [
+            *self.inputs_of(inputs.ResetReference),
+            *self.inputs_of(inputs.FixReference),
+        ]
+        for memory in self.inputs_of(inputs.Memory):
+            series = Remembered.from_json(memory.content, memory.t).pupil.series
+            if series.fixed and series.reference is not None:
+                changes.append(inputs.KnownReference(memory.t, series.reference))
+        end_s = self.trials[-1].end_s if self.trials else self.end_s
+        return sorted((each for each in changes if each.t < end_s), key=lambda each: each.t)
+
+    def windows(self, spans_s: Sequence[Span]) -> Iterator[Window]:
+        """One for each span, by rising end, against the sitting's one reference."""
+        return self.hindsight.windows(self.recorded(), spans_s, self._states_scale)
+
+    @property
+    def _states_scale(self) -> bool:
+        return all(part.survey.states_scale for part in self.parts)
 
 
 def _start_t(part: Part) -> float:

@@ -19,6 +19,7 @@ from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import NOTE_PREFIX, Input, Item, Marker, NewPerson, Silence
 from gazestate_drivers.readers import gazestate_xdf
 from gazestate_drivers.readers.contents import Rows
+from gazestate_drivers.readers.text.cell_values import key_of
 from gazestate_drivers.readers.timeline import as_items
 from gazestate_drivers.recording import Recording
 from gazestate_drivers.samples import Block, Floats
@@ -84,8 +85,9 @@ class Survey:
         """Past `held_samples`, items go to the `spool_file`, or else are read again when needed."""
         recording = readers.read_recording(path, screen)
         columns: dict[str, LabelColumn] = {}
-        if recording.format == gazestate_xdf.FORMAT:  # no columns, and more than rows can hold
+        if recording.format == gazestate_xdf.FORMAT:  # which has more than rows can hold
             items = recording.items()
+            columns = {key_of(k): LabelColumn([0], [text]) for k, text in recording.values.items()}
         else:
             items = as_items(_noting(readers.read_rows(path, screen, recording.dropped), columns))
         try:
