@@ -4,20 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gazestate.client import Estimate, RefusedError, State, Subscription, subscribe
+    from gazestate.client import Estimate, Gaze, RefusedError, State, Subscription, subscribe
     from gazestate.in_process import InProcess
+    from gazestate.notebook import analyze, read, study
     from gazestate_drivers.errors import GazestateError
 
 __all__ = [
     "Estimate",
+    "Gaze",
     "GazestateError",
     "InProcess",
     "RefusedError",
     "State",
     "Subscription",
+    "analyze",
+    "read",
+    "study",
     "subscribe",
 ]
 _HOMES = {"GazestateError": "gazestate_drivers.errors", "InProcess": "gazestate.in_process"}
+_HOMES |= dict.fromkeys(("analyze", "read", "study"), "gazestate.notebook")
 
 
 def __getattr__(name: str) -> Any:
@@ -25,3 +31,7 @@ def __getattr__(name: str) -> Any:
     if name in __all__:
         return getattr(import_module(_HOMES.get(name, "gazestate.client")), name)
     raise AttributeError(f"module 'gazestate' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -156,12 +156,3 @@ def _without_changes(items: Iterable[inputs.Item]) -> Iterator[inputs.Item]:
         is_unread = isinstance(item, inputs.ScreenReading) and item.cd_m2 is None
         if not (isinstance(item, ReferenceChange) or is_new_person or is_unread):
             yield item
-
-
-def with_reference(items, rest_s):  # type: ignore[no-untyped-def]
-    spans_s = [rest_s or (0, math.inf)]
-    return Hindsight.of(items(), spans_s, "rest" if rest_s else "sitting").items(items())
-
-
-def windows_over(items, rest_s, spans_s):  # type: ignore[no-untyped-def]
-    return Hindsight.of(items(), [(0, math.inf)], "sitting").windows(items(), spans_s)

@@ -59,6 +59,3 @@ class RestBlock:
         yield from from_markers(
             survey.markers, lambda text: text if fnmatchcase(text, glob) else "", survey.end_s
         )
-
-
-Reference = RestBlock

@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 import typer
 
 from gazestate.cli import labelled
-from gazestate.cli.options import configure, given, shares, use_one_blas_thread
+from gazestate.cli.options import shares, use_one_blas_thread
 from gazestate.offline.study.plan import Measuring
-from gazestate_drivers.errors import GazestateError
+from gazestate.trial_options import People
 
 
-@shares(labelled.People, Measuring, "engine", "files")
+@shares(People, Measuring, "engine", "files")
 def analyze(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A recording, or a folder of them.")],
@@ -41,21 +41,7 @@ def analyze(
     """Give the messages that serving a file would send, as fast as possible."""
     use_one_blas_thread()
     from gazestate.offline.analysis import Analysis
-    from gazestate_models.sittings.labelling import Labelling
 
-    trials, people = None, given(context, labelled.People)
-    if by_marker or start_marker or end_marker:
-        trials = Labelling("", start_marker=start_marker or "*", end_marker=end_marker)
-    elif people.person or given(context, Measuring) != Measuring():
-        raise GazestateError("--person and the flags that measure trials need --by-marker.")
-    analysis = Analysis(
-        file,
-        configure(context),
-        features or [],
-        trials,
-        people.rest(),
-        given(context, Measuring),
-        people.person,
-        jobs or -1,
-    )
+    options = {name: value for group in context.meta.values() for name, value in group.items()}
+    analysis = Analysis.of(file, features, by_marker, start_marker, end_marker, jobs, **options)
     analysis.write(out, output_format, report)

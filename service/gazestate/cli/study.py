@@ -4,66 +4,48 @@ from typing import Annotated
 
 import typer
 
+from gazestate import notebook
 from gazestate.cli import labelled
-from gazestate.cli.options import configure, given, shares, use_one_blas_thread
-from gazestate.offline.study.plan import Comparing, Measuring, Plan, Rules
+from gazestate.cli.options import shares, use_one_blas_thread
+from gazestate.offline.study.plan import EXPORTS, Comparing, Measuring, Rules
+from gazestate.trial_options import People, Trials, flag
 
-INCOMPLETE = 3  # the exit status when results were written, but some data could not be used
+INCOMPLETE = 3  # the exit status when results were written, but data could not be used
 
 
-@shares(labelled.Trials, labelled.People, Measuring, Rules, Comparing, "files")
+@shares(Trials, People, Measuring, Rules, Comparing, "files")
 def study(
     context: typer.Context,
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Recordings, or folders of them.")
     ],
-    condition: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME", help="The column, of the recordings or the log, to compare by."
-        ),
-    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    condition: Annotated[
+        list[str] | None,
+        flag("NAME", "A factor within people: a column of the recordings or the log. Repeatable."),
+    ] = None,
+    between: Annotated[
+        list[str] | None, flag("NAME", "A factor between people, such as a group. Repeatable.")
+    ] = None,
+    regions: Annotated[
+        Path | None, flag("FILE.csv", "Rectangles for each stimulus (the recordings' own).")
+    ] = None,
     features: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SET", help="Add marshall, summary, events, pupil or state."),
+        list[str] | None, flag("SET", "Add marshall, summary, events, pupil or state.")
     ] = None,
-    export: Annotated[
-        list[str] | None,
-        typer.Option(metavar="WHAT", help="Also write epochs, fixations, saccades or blinks."),
-    ] = None,
+    export: Annotated[list[str] | None, flag("WHAT", f"Also write {', '.join(EXPORTS)}.")] = None,
     model: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE", help="A model file or a pretrained model's name. Repeatable."),
+        list[str] | None, flag("FILE", "A model file or a pretrained model's name. Repeatable.")
     ] = None,
     jobs: labelled.Jobs = None,
 ) -> None:
-    """Compare a study's conditions within people: tables, figures and a report."""
+    """Compare a study's conditions and groups: tables, figures and a report."""
     use_one_blas_thread()
-    from gazestate.model_choice import feature_sets
-    from gazestate.offline.study import words
-    from gazestate.offline.study.run import run_study
-
-    people = given(context, labelled.People)
-    plan = Plan(
-        configure(context, model=model),
-        given(context, labelled.Trials).labelling(condition),
-        people.rest(),
-        given(context, Measuring),
-        given(context, Rules),
-        given(context, Comparing),
-        feature_sets(features or []),
-        tuple(name.strip() for names in export or [] for name in names.split(",")),
-    )
-    findings = run_study(paths, out, plan, people.person, jobs or -1)
-    others = [
-        each.reason
-        for each in findings.exclusions
-        if each.what in ("file", "log") or each.is_failure
-    ]
-    for line in (*words.notes(findings), *others):
+    options = {name: value for group in context.meta.values() for name, value in group.items()}
+    options |= {"regions": regions, "features": features, "export": export, "model": model}
+    result = notebook.study(paths, condition, between=between, out=out, jobs=jobs, **options)
+    for line in result.notes:
         print(line, file=sys.stderr)
-    print(*words.headline(findings), *words.cautions(findings), sep="\n")
-    print(f"Used {words.used(findings)}. See {out / 'report.html'}.")
-    if any(each.is_failure for each in findings.exclusions):
+    print(f"{result} See {out / 'report.html'}.")
+    if not result.is_complete:
         raise typer.Exit(INCOMPLETE)

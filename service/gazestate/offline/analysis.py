@@ -1,35 +1,35 @@
-"""Recordings through the engine, unpaced, into a table or a report."""
+"""Recordings through the engine, unpaced, into messages, a table or a report.
 
+What only a table, a folder or trials need is imported there, since start-up is most of a short run.
+"""
+
+import io
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
-
-from pydantic_core import from_json
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TypeVar, get_args
 
 from gazestate import model_choice, writing
 from gazestate.config import Config
+from gazestate.offline import keywords
+from gazestate.offline.replay import Replay
 from gazestate.offline.study.plan import Measuring, Plan
-from gazestate.offline.tables import state_rows
+from gazestate.trial_options import People
 from gazestate_drivers.errors import GazestateError, RecordingError
-from gazestate_drivers.inputs import Item
-from gazestate_drivers.readers import find_recordings, plain_path, read_recording
-from gazestate_drivers.readers.contents import stem_of
-from gazestate_drivers.recording import Recording
-from gazestate_models.engine import Engine
-from gazestate_models.engine.offline import with_reference
+from gazestate_drivers.readers import find_recordings
 from gazestate_models.messages import Message
-from gazestate_models.sittings.labelling import Labelling
-from gazestate_models.sittings.rest import Reference
-from gazestate_models.sittings.survey import Survey
 
 if TYPE_CHECKING:
-    from gazestate.offline.report import Report
+    import polars as pl
 
-Rows = Iterator[Mapping[str, Any]]
+    from gazestate_models.engine.offline import Hindsight
+    from gazestate_models.sittings.labelling import Labelling
+    from gazestate_models.sittings.people import Attribution
+    from gazestate_models.sittings.rest import RestBlock
+
+Format = Literal["jsonl", "csv", "parquet"]
+Result = TypeVar("Result")
 
 
 class Analysis:
@@ -40,154 +40,216 @@ class Analysis:
         path: Path,
         config: Config,
         sets: Iterable[str] = (),
-        trials: Labelling | None = None,
-        reference: Reference | None = None,
+        trials: "Labelling | None" = None,
+        reference: "RestBlock | None" = None,
         measuring: Measuring | None = None,
         person: str | None = None,
         jobs: int = 1,
     ) -> None:
-        self._plan = Plan(
-            config,
-            trials or Labelling(""),
-            reference,
-            measuring or Measuring(),
-            feature_sets=model_choice.feature_sets(sets),
-        )
-        model_choice.ModelLayers(config)  # a bad model fails before any work
-        self._root, self._by_trial, self._person, self._jobs = path, bool(trials), person, jobs
-        self._paths = find_recordings(path, config.screen())
-        if not self._paths:
+        self._root, self._config, self._sets = path, config, model_choice.feature_sets(sets)
+        self._trials, self._reference, self._measuring = trials, reference, measuring or Measuring()
+        self._person, self._jobs = person, jobs
+        if not (paths := find_recordings(path, config.screen())):
             raise GazestateError(f"{path} holds no recordings. Name a file or a folder of them.")
-        self._is_folder = self._paths != [path]
+        self._is_folder = paths != [path]
+        if not trials and (self._measuring != Measuring() or (person and not self._is_folder)):
+            raise GazestateError("--person and the flags that measure trials need --by-marker.")
+        if trials or self._is_folder:
+            model_choice.ModelLayers(config)  # a bad model fails before any work
 
-    def write(self, out: Path | None, output_format: str | None, report: Path | None) -> None:
+    @classmethod
+    def of(
+        cls,
+        path: Path,
+        features: keywords.Names = None,
+        by_marker: bool = False,
+        start_marker: str | None = None,
+        end_marker: str | None = None,
+        jobs: int | None = None,
+        **options: Any,
+    ) -> Self:
+        """From the options of `gazestate analyze`, by their names."""
+        people, measuring = keywords.take(People, options), keywords.take(Measuring, options)
+        config, trials = keywords.config_of(options, "engine", "files"), None
+        if by_marker or start_marker or end_marker:
+            from gazestate_models.sittings.labelling import Labelling
+
+            trials = Labelling("", start_marker=start_marker or "*", end_marker=end_marker)
+        sets, reference = (
+            keywords.listed(features),
+            people.rest() if people.reference is not None else None,
+        )
+        return cls(path, config, sets, trials, reference, measuring, people.person, jobs or -1)
+
+    def table(self) -> "pl.DataFrame":
+        import polars as pl
+
+        from gazestate.offline.tables import state_table
+
+        if self._trials:
+            return self._trial_table(self._trials)
+        if self._is_folder:
+            return pl.concat(self._each_file(_file_table), how="diagonal")
+        with self._messages() as messages:
+            return state_table(messages)
+
+    def write(self, out: Path | None, output_format: Format | None, report: Path | None) -> None:
         """With a `report` and no other wish, the states are not written."""
         if report and self._is_folder:
             raise GazestateError("A report shows one recording. Name a file, not a folder.")
-        wants_states = not self._by_trial and bool(out or output_format or not report)
+        wants_states = bool(out or output_format or not report)
         output_format = _choose_format(out, output_format)
         with ExitStack() as stack:
             file = stack.enter_context(writing.output(out, "analysis"))
-            page_file = report and stack.enter_context(writing.output(report, "report"))
-
-            def write(rows: Any) -> None:
-                writing.WRITERS[output_format](stack.enter_context(closing(rows)), file)
-
-            if self._by_trial:
-                write(self._trial_rows())
+            page = stack.enter_context(writing.output(report, "report")) if report else None
+            if self._trials or (self._is_folder and output_format != "jsonl"):
+                writing.write_table(self.table(), file, output_format)
             elif self._is_folder:
-                write(self._folder_rows(output_format))
-            if report or not (self._by_trial or self._is_folder):
-                replay = _Replay(self._root, self._plan, bool(report))
-                with _progress(out) as progress:
-                    rows = replay.rows(output_format, progress)
-                    write(rows) if wants_states else sum(1 for _ in rows)
-                _say(replay.notes())
-                if page_file and replay.page:
-                    page_file.write(replay.page.html().encode())
+                file.writelines(self._each_file(_file_lines))
+            elif wants_states:
+                with self._messages(page, is_seen=out is None and sys.stdout.isatty()) as messages:
+                    _write_states(messages, file, output_format)
+                return
+            if page:
+                with self._messages(page) as messages:
+                    for _ in messages:
+                        pass
 
-    def _folder_rows(self, output_format: str) -> Rows:
-        from gazestate_models.training.parallel import run_each
+    @contextmanager
+    def _messages(
+        self, page: BinaryIO | None = None, is_seen: bool = False
+    ) -> Iterator[Iterable[Message]]:
+        """Those of the one recording. Its notes and its report follow once they are used up."""
+        hindsight = _hindsight([self._root], self._config, self._reference)
+        replay = Replay(self._root, self._config, self._sets, hindsight)
+        if page:
+            from gazestate.offline.report import Report
 
-        stems = Counter(stem_of(plain_path(path)) for path in self._paths)
-        with TemporaryDirectory(prefix="gazestate-") as folder:
-            spools = [Path(folder, str(index)) for index in range(len(self._paths))]
-            calls = [
-                (path, self._plan, output_format, spool)
-                for path, spool in zip(self._paths, spools, strict=True)
-            ]
-            for notes in run_each(_spool, calls, "Analysing", self._jobs):
-                _say(notes)
-            for path, spool in zip(map(plain_path, self._paths), spools, strict=True):
-                # The file's name, with its folders if that alone would merge two people.
-                within = path.relative_to(plain_path(self._root)).as_posix()
-                participant = {"participant": within if stems[stem_of(path)] > 1 else stem_of(path)}
-                with spool.open("rb") as lines:
-                    yield from (participant | from_json(line) for line in lines)
+            report = Report(replay, self._root, self._config.screen())
+        messages = report.messages() if page else replay.messages()
+        if sys.stderr.isatty() and not is_seen:
+            with _progress(messages, self._root.name) as shown:
+                yield shown
+        else:
+            yield messages
+        _say(replay.notes())
+        if page:
+            page.write(report.html().encode())
 
-    def _trial_rows(self) -> Rows:
+    def _people(self) -> "dict[str, list[Attribution]]":
+        from gazestate_models.sittings.people import Roster
+
+        roster = Roster.find([self._root], self._person, self._config.screen(), guess=True)
+        _say(each.reason for each in roster.omissions)
+        return roster.by_person
+
+    def _each_file(self, make: Callable[[Replay, str, str], Result]) -> Iterator[Result]:
+        from gazestate_models.parallel import run_each
+
+        calls = [
+            (make, own, self._config, self._sets, self._reference)
+            for own in self._people().values()
+        ]
+        for results, notes in run_each(_replay_person, calls, "Analysing", self._jobs):
+            _say(notes)
+            yield from results
+
+    def _trial_table(self, labelling: "Labelling") -> "pl.DataFrame":
         """As `study` measures them. A file without trials is passed over."""
-        from gazestate.offline.study.person import by_person, measure_person
-        from gazestate_models.sittings.people import find_people
-        from gazestate_models.training.parallel import run_each
+        import polars as pl
 
-        plan, count = self._plan, 0
-        files = by_person(find_people([self._root], self._person, plan.config.screen(), guess=True))
-        calls = [(name, paths, plan, "analyze") for name, paths in files.items()]
-        for person in run_each(measure_person, calls, "Measuring", self._jobs):
-            for failure in (each for each in person.exclusions if each.is_failure):
-                raise GazestateError(failure.reason)
-            if person.rows or self._is_folder:
-                _say(f"{person.name}: {note}" for note in dict.fromkeys(person.notes))
-                _say(each.reason for each in person.exclusions)
-            for number, (row, own) in enumerate(zip(person.rows, person.carried, strict=True), 1):
-                count += 1
-                first = {"participant": person.name, "trial": number, "marker": own.get("marker")}
-                first |= {name: row[name] for name in ("start_s", "duration_s")}
-                rest = {n: row[n] for n in row if n not in (*first, "condition", "order")}
-                yield first | rest | {"made_by": person.made_by}
-        if not count:
+        from gazestate.offline.study.participant import measure_participant
+        from gazestate_models.parallel import run_each
+
+        plan = Plan(
+            self._config, labelling, self._reference, self._measuring, feature_sets=self._sets
+        )
+        calls = [(own, plan, "analyze") for own in self._people().values()]
+        tables = []
+        for each in run_each(measure_participant, calls, "Measuring", self._jobs):
+            if failures := [exclusion for exclusion in each.exclusions if exclusion.is_failure]:
+                raise GazestateError(failures[0].reason)
+            if len(each.trials) or self._is_folder:
+                _say(f"{each.name}: {note}" for note in dict.fromkeys(each.notes))
+                _say(exclusion.reason for exclusion in each.exclusions)
+            if len(each.trials):
+                first = {
+                    "participant": pl.col("participant"),
+                    "trial": pl.int_range(1, pl.len() + 1),
+                    "marker": pl.Series([own.get("marker") for own in each.carried], dtype=str),
+                    "start_s": pl.col("start_s"),
+                    "duration_s": pl.col("duration_s"),
+                }
+                others = each.trials.drop(*first, "order", strict=False)
+                table = each.trials.select(**first).hstack(others)
+                tables.append(table.with_columns(made_by=pl.lit(each.made_by)))
+        if not tables:
             raise GazestateError(
-                f"{self._root}: no marker matches {plan.labelling.start_marker!r}, so there are no "
+                f"{self._root}: no marker matches {labelling.start_marker!r}, so there are no "
                 "trials. Check --start-marker. For label columns or a log, use `gazestate study`."
             )
+        return pl.concat(tables, how="diagonal").select(pl.exclude("made_by"), "made_by")
 
 
-class _Replay:
-    """One recording through the engine."""
+def _hindsight(
+    paths: Sequence[Path], config: Config, reference: "RestBlock | None"
+) -> "Hindsight | None":
+    """The named reference, which all of a person's files share."""
+    if reference is None:
+        return None
+    from gazestate_models.sittings.sitting import Part, Sitting
+    from gazestate_models.sittings.survey import Survey
 
-    def __init__(self, path: Path, plan: Plan, with_report: bool = False) -> None:
-        models = model_choice.ModelLayers(plan.config)
-        self._path, self._plan, self._pinned = path, plan, models.pinned
-        self._recording = read_recording(path, plan.config.screen())
-        settings = model_choice.recorded_settings(plan.config, self._recording, self._pinned)
-        self._engine = Engine(models.served.values(), settings, plan.feature_sets)
-        self._survey = None
-        if plan.reference or with_report:
-            self._survey = Survey.read(path, plan.config.screen(), held_samples=0)
-        self.page: Report | None = None
-        if with_report:
-            from gazestate.offline import report
-
-            self.page = report.Report(self._recording, self._engine, self._survey)
-
-    def rows(self, output_format: str, progress: Callable[[str], None] = lambda _: None) -> Rows:
-        messages = self._messages(progress)
-        yield from messages if output_format == "jsonl" else state_rows(messages)
-
-    def notes(self) -> list[str]:
-        lines = (*self._recording.notes, _summary(self._engine, self._recording))
-        return [f"{self._recording.path.name}: {line}" for line in lines]
-
-    def _messages(self, progress: Callable[[str], None]) -> Iterator[Message]:
-        for item in model_choice.without_swaps(self._items(), self._pinned):
-            messages = self._engine.push(item)
-            if self.page:
-                self.page.add(item, messages)
-            if messages:
-                progress(f"{self._path.name}: {messages[-1]['t'] / 60:.1f} min")
-            yield from messages
-
-    def _items(self) -> Iterator[Item]:
-        if not (self._plan.reference and self._survey):
-            yield from self._recording.items()
-            return
-        try:
-            yield from with_reference(
-                self._recording.items, self._plan.reference.span(self._survey)
-            )
-        except RecordingError:
-            raise
-        except GazestateError as error:  # in a folder, the user must learn which file is at fault
-            raise GazestateError(f"{self._path}: {error}") from error
+    parts = [Part(Survey.read(path, config.screen(), held_samples=0)) for path in paths]
+    try:
+        return Sitting("", parts, reference).hindsight
+    except RecordingError:
+        raise
+    except GazestateError as error:  # in a folder, the user must learn which file is at fault
+        raise GazestateError(f"{', '.join(map(str, paths))}: {error}") from error
 
 
-def _spool(path: Path, plan: Plan, output_format: str, spool: Path) -> list[str]:
-    """A worker's job: the rows to a file, and back only what there is to say."""
-    replay = _Replay(path, plan)
-    with spool.open("wb") as file:
-        writing.write_jsonl(replay.rows(output_format), file)
-    return replay.notes()
+def _replay_person(
+    make: Callable[[Replay, str, str], Result],
+    recordings: Sequence["Attribution"],
+    config: Config,
+    sets: Sequence[str],
+    reference: "RestBlock | None",
+) -> tuple[list[Result], list[str]]:
+    """A worker's job: a result for each file, and what there is to say."""
+    from gazestate_models.sittings.copies import shown
+
+    hindsight = _hindsight([each.path for each in recordings], config, reference)
+    results, notes = [], []
+    for each in recordings:
+        replay = Replay(each.path, config, sets, hindsight)
+        results.append(make(replay, each.person, shown(each.path)))
+        notes += replay.notes()
+    return results, notes
+
+
+def _file_table(replay: Replay, person: str, file: str) -> "pl.DataFrame":
+    import polars as pl
+
+    from gazestate.offline.tables import state_table
+
+    table = state_table(replay.messages())
+    return table.select(pl.lit(person).alias("participant"), pl.lit(file).alias("file"), pl.all())
+
+
+def _file_lines(replay: Replay, person: str, file: str) -> bytes:
+    rows = ({"participant": person, **message, "file": file} for message in replay.messages())
+    writing.write_jsonl(rows, lines := io.BytesIO())
+    return lines.getvalue()
+
+
+def _write_states(messages: Iterable[Message], file: BinaryIO, output_format: Format) -> None:
+    if output_format == "jsonl":
+        writing.write_jsonl(messages, file)
+    else:
+        from gazestate.offline.tables import state_table
+
+        writing.write_table(state_table(messages), file, output_format)
 
 
 def _say(lines: Iterable[str]) -> None:
@@ -195,26 +257,16 @@ def _say(lines: Iterable[str]) -> None:
         print(line, file=sys.stderr)
 
 
-def _choose_format(out: Path | None, asked: str | None) -> str:
-    ending = out.suffix.lower().removeprefix(".") if out else ""
+def _choose_format(out: Path | None, asked: Format | None) -> Format:
     if asked == "parquet" and out is None and sys.stdout.isatty():
         raise GazestateError("Parquet is not text. Add --out FILE.parquet.")
-    return asked or (ending if ending in writing.WRITERS else "jsonl")
-
-
-def _summary(engine: Engine, recording: Recording) -> str:
-    dropped = engine.dropped + sum(recording.dropped.values())
-    problems = {"samples dropped": dropped, "model errors": engine.model_errors}
-    counts = [f"{engine.seq} states", *(f"{n} {name}" for name, n in problems.items() if n)]
-    return ", ".join(counts) + "."
+    ending: Any = out.suffix.lower().removeprefix(".") if out else ""
+    return asked or (ending if ending in get_args(Format) else "jsonl")
 
 
 @contextmanager
-def _progress(out: Path | None) -> Iterator[Callable[[str], None]]:
-    """A live line, on a terminal that the results do not go to."""
-    if not sys.stderr.isatty() or (out is None and sys.stdout.isatty()):
-        yield lambda _: None
-        return
+def _progress(messages: Iterable[Message], name: str) -> Iterator[Iterator[Message]]:
+    """The messages, with a live line on the terminal that says how far they have come."""
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
@@ -222,4 +274,11 @@ def _progress(out: Path | None) -> Iterator[Callable[[str], None]]:
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
         task = progress.add_task("Reading")
-        yield lambda text: progress.update(task, description=text)
+
+        def shown() -> Iterator[Message]:
+            for message in messages:
+                if message["type"] == "state" and message["seq"] % 100 == 0:
+                    progress.update(task, description=f"{name}: {message['t'] / 60:.1f} min")
+                yield message
+
+        yield shown()

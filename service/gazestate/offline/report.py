@@ -1,19 +1,21 @@
 """`analyze --report`: the dashboard's views of a recording, as one HTML file."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic_core import to_json
 
+from gazestate.offline.replay import Replay
 from gazestate.outputs.signal_messages import images_message, samples_message
 from gazestate.web.assets import inline_head, inline_modules, render
+from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Item
-from gazestate_drivers.recording import Recording
 from gazestate_drivers.samples import Block
 from gazestate_models import features
-from gazestate_models.engine import WINDOW_S, Engine
+from gazestate_models.engine import WINDOW_S
 from gazestate_models.engine.offline import windows_at
 from gazestate_models.messages import Estimate, MarkerMessage, Message, StateMessage
 from gazestate_models.sittings.labelling import from_column
@@ -28,10 +30,11 @@ MOMENTS = 12  # windows whose features and images are kept
 
 
 class Report:
-    """Collects what an engine is given and gives. The `survey` brings the label columns."""
+    """Collects what a replay's engine is given and gives."""
 
-    def __init__(self, recording: Recording, engine: Engine, survey: Survey | None = None) -> None:
-        self._recording, self._engine, self._survey = recording, engine, survey
+    def __init__(self, replay: Replay, path: Path, screen: ScreenHints) -> None:
+        self._replay, self._recording, self._engine = replay, replay.recording, replay.engine
+        self._survey = Survey.read(path, screen, held_samples=0)  # for the label columns
         self._samples = Block.missing(np.empty(0))
         self._sample_count, self._sample_stride, self._seen_count = 0, 1, 0
         self._states: list[StateMessage] = []
@@ -41,17 +44,22 @@ class Report:
         self._marker_count = 0
         self._end_s = 0.0
 
-    def add(self, item: Item, messages: Iterable[Message]) -> None:
-        """Take an input of the engine, and what the engine made of it."""
-        if isinstance(item, Block) and len(item):
-            self._add_samples(item)
-        for message in messages:
+    def messages(self) -> Iterator[Message]:
+        """The replay's, which the report takes note of as they pass."""
+        for message in self._replay.messages(self._items()):
             if message["type"] == "state":
                 self._add_state(message)
             elif message["type"] == "marker":
                 self._marker_count += 1
                 if self._marker_count <= MAX_MARKERS:
                     self._markers.append(message)
+            yield message
+
+    def _items(self) -> Iterator[Item]:
+        for item in self._replay.items():
+            if isinstance(item, Block) and len(item):
+                self._add_samples(item)
+            yield item
 
     def html(self) -> str:
         times_s = [state["t"] for state in self._states]
@@ -65,7 +73,7 @@ class Report:
             "samples": samples_message(self._samples, self._origin_t),
             "quality": {"t": times_s, "valid": [quality["valid"] for quality in qualities]},
             "states": {name: self._history(name) for name in self._tallies},
-            "labels": _label_columns(self._survey) if self._survey else {},
+            "labels": _label_columns(self._survey),
             "markers": sorted(self._markers, key=lambda marker: marker["t"]),
             "marker_count": self._marker_count,
             "models": {state: model.card for state, model in self._engine.models.items()},
@@ -85,7 +93,7 @@ class Report:
 
     @property
     def _origin_t(self) -> float:
-        return self._engine.origin_t or 0.0
+        return self._survey.origin_t
 
     def _add_samples(self, block: Block) -> None:
         self._end_s = max(self._end_s, float(block.t[-1]) - self._origin_t)
@@ -136,7 +144,7 @@ class Report:
                     for name, value in features.compute(window, set_name).items()
                 },
             }
-            for window in windows_at(self._recording.items(), map(float, ends_s), WINDOW_S)
+            for window in windows_at(self._replay.items(), map(float, ends_s), WINDOW_S)
         ]
 
 

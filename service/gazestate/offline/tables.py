@@ -1,33 +1,37 @@
-"""The engine's messages as flat rows for a study's statistics, one for each state."""
+"""The engine's messages as a table with a row for each state."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
+
+import polars as pl
 
 from gazestate_models.messages import Message, StateMessage
 
-Row = dict[str, Any]
+BATCH_ROWS = 4096  # as dictionaries, which take many times a frame's memory
+TEXT_ENDINGS = (".label", ".reason", ".region")
 
 
-def state_rows(messages: Iterable[Message]) -> Iterator[Row]:
+def state_table(messages: Iterable[Message]) -> pl.DataFrame:
     """One row for each state message, with its features and the markers since the last."""
+    frames: list[pl.DataFrame] = []
+    rows: list[dict[str, Any]] = []
     markers: list[str] = []
-    row: Row = {}
     for message in messages:
         if message["type"] == "marker":
             markers.append(message["text"])
         elif message["type"] == "state":
-            if row:
-                yield row
-            row = _state_row(message) | {"marker": " | ".join(markers) or None}
+            if len(rows) == BATCH_ROWS:
+                frames.append(_frame(rows))
+                rows.clear()
+            rows.append(_state_row(message, " | ".join(markers) or None))
             markers.clear()
         elif message["type"] == "features":
-            row |= message["features"]
-    if row:
-        yield row
+            rows[-1] |= message["features"]
+    return pl.concat([*frames, _frame(rows)], how="diagonal")
 
 
-def _state_row(message: StateMessage) -> Row:
-    row: Row = {"t": message["t"], "seq": message["seq"]}
+def _state_row(message: StateMessage, marker: str | None) -> dict[str, Any]:
+    row: dict[str, Any] = {"t": message["t"], "seq": message["seq"]}
     for state, estimate in message["states"].items():
         row[f"{state}.label"] = estimate["label"]
         row[f"{state}.score"] = estimate["score"]
@@ -35,4 +39,29 @@ def _state_row(message: StateMessage) -> Row:
         # With two labels the score says it all; with more, it is only one of them.
         if len(probabilities := estimate["probabilities"] or {}) > 2:
             row |= {f"{state}.p_{label}": value for label, value in probabilities.items()}
-    return {**row, **message["quality"], "light": message["light"]}
+    gaze = message.get("gaze")
+    return {
+        **row,
+        "gaze.x": gaze and gaze["x"],
+        "gaze.y": gaze and gaze["y"],
+        "gaze.region": gaze and gaze["region"],
+        "gaze.reason": message.get("gaze_reason"),
+        **message["quality"],
+        "light": message["light"],
+        "marker": marker,
+    }
+
+
+def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
+    names = dict.fromkeys(("t", "seq"))
+    for row in rows:
+        if not names.keys() >= row.keys():
+            names |= dict.fromkeys(row)
+    return pl.DataFrame(rows, {name: _type_of(name) for name in names})
+
+
+def _type_of(name: str) -> type:
+    """The same in every table, also where a column stays empty."""
+    if name in ("light", "marker") or name.endswith(TEXT_ENDINGS):
+        return str
+    return int if name == "seq" else float

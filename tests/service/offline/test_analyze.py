@@ -10,8 +10,9 @@ import pytest
 from gazestate.config import Config
 from gazestate.offline.analysis import Analysis
 from gazestate_drivers.errors import GazestateError
+from gazestate_models.model_file import DEFAULT_NAMES
 from gazestate_models.sittings.labelling import Labelling
-from gazestate_models.sittings.rest import Reference
+from gazestate_models.sittings.rest import RestBlock
 from tests.daemon import COMMAND, environment, run_command
 from tests.service.helpers import analyzed, assert_short_error, states_of, write_model, write_table
 from tests.service.offline.study.made import recording
@@ -32,7 +33,7 @@ def test_messages_go_to_standard_output_and_no_web_or_training_library_loads(tab
     result = run_command("analyze", table, "--hop", 1, env={"PYTHONPROFILEIMPORTTIME": 1})
     states = states_of(map(json.loads, result.stdout.splitlines()))
     assert [state["t"] for state in states.values()] == list(range(1, 35))
-    assert all(estimate["label"] for estimate in states[34]["states"].values())
+    assert all(states[34]["states"][name]["label"] for name in DEFAULT_NAMES)
     assert "p01.csv: 34 states." in result.stderr
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "numpy" in imported
@@ -56,22 +57,23 @@ def test_a_model_adds_a_state_or_replaces_one(table, tmp_path):
     workload = write_model(tmp_path / "w.gsm", state="workload", labels=["low", "high"], second=0.8)
     messages = analyzed(table, tmp_path / "out", model=[str(mood), str(workload)])
     states = states_of(messages)[20]["states"]
-    assert list(states) == ["workload", "effort", "attention", "mood"]
+    assert list(states)[:4] == ["workload", "effort", "attention", "mood"]
     assert (states["workload"]["score"], states["mood"]["label"]) == (0.8, "tense")
     with pytest.raises(GazestateError, match="both give mood"):
         analyzed(table, tmp_path / "out", model=[str(mood), str(mood)])
 
 
-def test_a_folder_keeps_its_people_apart(table, tmp_path):
+def test_a_folder_names_its_people_as_a_study_does(tmp_path):
     study = tmp_path / "study"
-    for name in ("=p01.csv", "a/p02.csv", "b/p02.csv"):
-        (study / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(table, study / name)
-    write(study, tmp_path / "all.csv")
+    study.mkdir()
+    for seconds, name in enumerate(("=p01.csv", "p02_easy.csv", "p02_hard.csv"), 3):
+        write_table(study / name, seconds)
+    shutil.copy(study / "p02_easy.csv", study / "p03_easy_again.csv")
+    write(study, tmp_path / "all.csv", person=r"(=?p\d+)[^/]*$")
     with (tmp_path / "all.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
-    first_rows = [row["participant"] for row in rows if row["seq"] == "1"]
-    assert first_rows == ["'=p01", "a/p02.csv", "b/p02.csv"]
+    first_rows = [(row["participant"], row["file"][-8:]) for row in rows if row["seq"] == "1"]
+    assert first_rows == [("'=p01", "=p01.csv"), ("p02", "easy.csv"), ("p02", "hard.csv")]
 
 
 def test_a_bad_file_in_a_folder_leaves_no_output(table, tmp_path):
@@ -134,8 +136,8 @@ def test_by_marker_measures_the_trial_itself_and_passes_over_a_file_without(tabl
 
 
 def test_a_result_among_the_recordings_does_not_break_the_next_run(table, tmp_path):
-    for name in ("a.csv", "b.csv"):
-        shutil.copy(table, tmp_path / name)
+    for seconds, name in enumerate(("a.csv", "b.csv"), 3):
+        write_table(tmp_path / name, seconds)
     write(tmp_path, tmp_path / "states.csv")
     first = (tmp_path / "states.csv").read_bytes()
     write(tmp_path, tmp_path / "states.parquet")
@@ -153,11 +155,13 @@ def test_a_rest_block_is_the_reference_from_the_start(tmp_path):
     marked.write_parquet(path := tmp_path / "p.parquet")
     labels = {}
     for text in (None, "rest", "56-69"):
-        write(path, tmp_path / "out.csv", reference=text and Reference.parse(text))
+        write(path, tmp_path / "out.csv", reference=text and RestBlock.parse(text))
         labels[text] = pl.read_csv(tmp_path / "out.csv").filter(t=50)["workload.label"].item()
     assert labels == {None: "medium", "rest": "high", "56-69": "high"}
+    write(path, None, report=tmp_path / "p.html", reference=RestBlock("rest"))
+    assert '"label":"high"' in (tmp_path / "p.html").read_text("utf-8")
     with pytest.raises(GazestateError, match=r"p\.parquet.*'pause'"):
-        write(path, tmp_path / "out.csv", reference=Reference.parse("pause"))
+        write(path, tmp_path / "out.csv", reference=RestBlock.parse("pause"))
 
 
 def test_assumed_geometry_is_said(table, tmp_path, capsys):

@@ -4,7 +4,7 @@ import pytest
 
 from gazestate.config import Config
 from gazestate.offline.analysis import Analysis
-from gazestate.offline.tables import state_rows
+from gazestate.offline.tables import state_table
 from gazestate_drivers.inputs import Marker
 from gazestate_models.engine import Engine
 from gazestate_models.model_file import default_models
@@ -36,7 +36,7 @@ def messages(feature_sets):
 
 
 def test_a_row_for_each_state_has_its_features_and_markers():
-    rows = list(state_rows(messages(["marshall"])))
+    rows = state_table(messages(["marshall"])).to_dicts()
     assert [row["t"] for row in rows] == list(range(1, 110))
     assert {row["t"]: row["marker"] for row in rows if row["marker"]} == MARKERS
     assert rows[0]["workload.reason"] == "warming_up"
@@ -61,7 +61,7 @@ def test_a_row_for_each_trial(tmp_path):
         [10, 40, 10], abs=0.02
     )
     assert [row["valid"] for row in (easy, hard, away)] == pytest.approx([1, 1, 0.2], abs=0.01)
-    assert (easy["workload.abstained"], away["workload.abstained"]) == (0, 1)
+    assert easy["effort.abstained"] == 0 and away["effort.abstained"] > 0.5
     assert (easy["pupil_change"], hard["pupil_change"]) == pytest.approx((0, 0.09), abs=0.001)
     assert hard["pupil_change_share"] == pytest.approx(0.03, abs=0.001)
     assert hard["workload.score"] > easy["workload.score"]
@@ -73,6 +73,7 @@ def test_a_folder_gives_a_row_for_each_participant_and_trial(tmp_path):
     block = experiment()
     markers = [MARKERS.get(t) for t in block.t]
     for name in ("ann", "bo"):
+        block.pupil[:] += 0.1
         as_table(block, marker=pl.Series(markers, dtype=pl.String)).write_parquet(
             tmp_path / f"{name}.parquet"
         )

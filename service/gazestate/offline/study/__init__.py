@@ -1,6 +1,6 @@
-"""`gazestate study`: from recordings and their trials to comparisons, figures and a report.
+"""`gazestate study`: from recordings and their trials to tables, figures and a report.
 
-In a worker, for each person: `sitting`, `course`, `scores`, `measures`, `exclusions`, `exports`,
-joined by `person`. Then for the study: `tables`, `findings` with `statistics`, `figures`, `words`
-and `methods`, joined by `run`. `plan` has the user's choices and `columns` each measure's words.
+In a worker, `participant` joins each person's `scores`, `measures`, `regions` and `exports`.
+For the study, `findings` joins `tables`, `exclusions`, `effects`, `checks` and `curves`, and
+`result` adds `words`, `methods` and `figures`. `plan` has the user's choices.
 """

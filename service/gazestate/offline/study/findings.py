@@ -1,179 +1,185 @@
-"""What the study shows: differences, correlations, curves, and what else could explain them."""
+"""From the people's measured trials to all that the study shows."""
 
-import math
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
-from itertools import combinations
-from typing import NamedTuple
 
-import numpy as np
+import polars as pl
 
-from gazestate.offline.study import statistics, tables
-from gazestate.offline.study.columns import PUPIL, column
-from gazestate.offline.study.measures import Row
-from gazestate.offline.study.person import LEVELS, Person, mean_and_count
-from gazestate.offline.study.plan import Plan
+from gazestate.offline.study import checks, columns, curves, effects, exclusions, tables
+from gazestate.offline.study.participant import Exclusion, Participant
+from gazestate.offline.study.plan import OWN_PREFIX, Plan
+from gazestate.offline.study.tables import Factors
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.readers.text.cell_values import key_of
-from gazestate_drivers.samples import Floats
-from gazestate_models.sittings.trials import in_order
 
-MAX_CONDITIONS = 8  # 28 pairs
-CURVE_SHARE = 0.9  # a curve ends where fewer of its trials still run
-# What can fake a pupil effect, and the least difference that matters: a share of the mean for
-# those in `RELATIVE`, else in the column's unit.
-CHECKS = {
-    "luminance_cd_m2": 0.03,
-    "gaze_x_deg": 1.0,
-    "gaze_y_deg": 1.0,
-    "gaze_eccentricity_deg": 1.0,
-    "valid": 0.02,
-    "order": 0.1,
-    "duration_s": 0.1,
-    "pupil_baseline": 0.03,
-}
-RELATIVE = {"luminance_cd_m2", "duration_s", "pupil_baseline"}
-
-
-class Curve(NamedTuple):
-    """The pupil as a share above `level`: the mean over people, with its interval."""
-
-    condition: str
-    level: str  # one of `LEVELS`
-    time_s: Floats
-    mean: Floats
-    margin: Floats
-    people: Floats
+MAX_LEVELS = 8  # 28 pairs
+HALF = "half of the range"  # the factor that stands for a rating in checks and figures
 
 
 class Findings:
-    """The study's tables, as lists of rows.
+    """`everybody` had a file, `people` have trials, and no rule excludes the `kept` trials.
 
-    `everybody` is all who had a file, and `people` names those with a trial that is `kept`.
-    `order` has the conditions, `measures` the tested columns, and `pairs` each (a, b).
+    `factors` are those compared. If the condition is a `rating`, it is correlated instead, and
+    `factors` tells each person's lower values from their higher ones.
     """
 
-    def __init__(self, people: Sequence[Person], plan: Plan) -> None:
-        self.plan, self.everybody = plan, people
-        self.exclusions = [each for person in people for each in person.exclusions]
-        people = [person for person in people if person.rows]
-        self.key = key_of(plan.labelling.name)
-        self.trials, self._numeric = tables.trial_rows(people, self.key)
-        self.kept = [row for row in self.trials if not row["excluded"]]
-        labels, asked = {row["condition"] for row in self.trials}, plan.comparing.conditions
-        if absent := [label for label in asked if label not in labels]:
-            raise GazestateError(f"No trial is in the condition {absent[0]!r}. Check --labels.")
-        self.order = in_order(labels, asked)
-        self.is_numeric = len(labels) > 2 and tables.as_numbers(labels) is not None
-        if self.key not in self._numeric:
-            self.key = "condition"  # the column to correlate, if the conditions are numbers
-
-        self.names = names = tables.measure_names(people[0].rows[0])
-        self.conditions = tables.condition_rows(self.trials, [*names, *self._numeric], self.order)
-        self.people = list(dict.fromkeys(row["participant"] for row in self.conditions))
-        self.units = sorted({row["pupil_unit"] for row in self.kept} - {None})
-        self.measures = self._measures([name for name in names if name not in tables.TEXTS])
-        self.pairs = [(a, b) for b, a in combinations(self.order, 2)]
-        self.pairs = self.pairs if len(self.order) <= MAX_CONDITIONS else []
-        self.comparisons = _corrected(self._compare(self.measures))
-        self.correlations = _corrected(
-            [
-                {"measure": name, "column": each, **found}
-                for each in self._correlated()
-                for name in self.measures
-                if (found := statistics.within_correlation(self.by_person(each, name)))["n"]
-            ]
+    def __init__(
+        self, everybody: Sequence[Participant], plan: Plan, omitted: Sequence[Exclusion] = ()
+    ) -> None:
+        self.plan, self.everybody = plan, everybody
+        self.people = [each for each in everybody if len(each.trials)]
+        trials, self.carried = tables.trial_table(self.people, plan)
+        self.all_factors = Factors.of(trials, plan)
+        chosen = (
+            pl.col(n).is_in(own).fill_null(True) for n, own in self.all_factors.levels.items()
         )
-        checked = [name for name in CHECKS if len(self.units) < 2 or column(name).unit != PUPIL]
-        self.checks: list[Row] = [
-            row | {"differs": _differs(row)} for row in self._compare(checked)
-        ]
+        self.unchosen = len(trials) - len(trials := trials.filter(chosen))
+        trials, excluded = exclusions.exclude(trials, everybody, self.all_factors, plan.rules)
+        self.exclusions = [*omitted, *(e for each in everybody for e in each.exclusions), *excluded]
 
-    def means(self, name: str, condition: str) -> Floats:
-        """For each of `people`; NaN if they have none."""
-        return np.array([self._cells.get((p, condition), {}).get(name) for p in self.people], float)
+        regions = pl.concat(
+            each.tables["regions"].with_columns(participant=pl.lit(each.name))
+            for each in self.people
+        )
+        self.regions = regions["region"].unique(maintain_order=True).to_list()
+        self.trials = tables.with_region_measures(trials, regions, plan.comparing.measure or ())
+        self.kept = self.trials.filter(pl.col("excluded").is_null())
+        self.units = self.kept["pupil_unit"].drop_nulls().unique().sort().to_list()
+        self.factors, self.rating = self._factors()
+        self.primary, exploratory = self._measures()
 
-    def by_person(self, x: str, y: str) -> list[tuple[Floats, Floats]]:
-        """Two columns of each person's kept trials."""
-        values = defaultdict(list)
-        for row in self.kept:
-            values[row["participant"]].append((row[x], row.get(y)))
-        return [tuple(np.array(pairs, float).T) for pairs in values.values()]
+        self.tested = self._select(exploratory)
+        units = {name: self.unit(name).replace("%", "share") for name in self.tested}
+        compared = {} if self.rating else self.tested
+        self.effects, self.comparisons = effects.test_measures(
+            compared, self.primary, self.factors, units
+        )
+        self.correlations = effects.correlate(self.kept, self.primary, self._correlated())
+
+        # The rest shows and checks the very trials of the test that leads the report.
+        self.used = self.tested[self.primary[0]] if self.primary else self.kept
+        shown = self.factors if len(self.used) else Factors({}, {})
+        self.checks = checks.check(self.used, shown)
+        self.curves = curves.mean_curves(self.used, self.people, shown, plan.measuring.epoch_rate)
+        clustered = [each for each in self.curves if each.relative_to == self.clustered]
+        self.clusters = curves.cluster_table([] if self.rating else clustered, shown)
+
+    @property
+    def clustered(self) -> str:
+        """What the curves of the cluster test are relative to: the same as the leading measure."""
+        is_from_baseline = set(self.primary[:1]) <= set(columns.FROM_BASELINE)
+        has_own = (self.used["baseline"] == "window").any()
+        return "pupil_baseline" if is_from_baseline and has_own else "pupil_reference"
+
+    @property
+    def has_cluster_test(self) -> bool:
+        return not self.rating and any(len(curve.people) > 1 for curve in self.curves)
+
+    @property
+    def has_outside_reference(self) -> bool:
+        """Everybody's is from a rest, and so does not hold what the trials did to the pupil."""
+        kept = set(self.kept["participant"])
+        return all(each.reference != "sitting" for each in self.people if each.name in kept)
+
+    @property
+    def passed_over(self) -> Counter[str]:
+        """The trials that never reached the table, by rule."""
+        listed = (each for person in self.everybody for each in person.exclusions)
+        return Counter(each.rule for each in listed if each.what == "trial")
+
+    def is_relative_to_sitting(self, name: str) -> bool:
+        """Whether a measure is taken against a median that the trials themselves have set."""
+        uses_reference = (
+            name in columns.FROM_BASELINE and (self.kept["baseline"] == "reference").any()
+        )
+        needs_rest = uses_reference or name in ("pupil_relative", "workload.score")
+        return needs_rest and not self.has_outside_reference
 
     def unit(self, name: str) -> str:
-        unit = column(name).unit
-        return " or ".join(self.units) if unit == PUPIL else unit
+        unit = columns.measure(name).unit
+        return " or ".join(self.units) if unit == columns.PUPIL else unit
 
-    @cached_property
-    def curves(self) -> list[Curve]:
-        """Against the baseline too, unless that is everybody's reference anyway."""
-        if not self.units or len(self.order) > MAX_CONDITIONS:
-            return []
-        has_own = any(row["baseline"] == "window" for row in self.kept)
-        return [
-            self._curve(people, condition, level)
-            for level in LEVELS[: 1 + has_own]
-            for condition in self.order
-            if (people := [each for each in self.everybody if (condition, level) in each.curves])
-        ]
+    def _is_numeric(self, factor: str) -> bool:
+        levels = pl.Series(self.all_factors.levels[factor], dtype=str)
+        return len(levels) > 2 and tables.as_numbers(levels).dtype.is_numeric()
 
-    def _curve(self, people: Sequence[Person], condition: str, level: str) -> Curve:
-        durations_s = [row["duration_s"] for row in self.kept if row["condition"] == condition]
-        rate_hz, first_s = self.plan.measuring.epoch_rate, people[0].first_s
-        count = round((np.quantile(durations_s, 1 - CURVE_SHARE) - first_s) * rate_hz)
-        curves = [person.curves[condition, level][:count] for person in people]
-        mean, counts = mean_and_count(curves)
-        squares, _ = mean_and_count([(curve - mean[: len(curve)]) ** 2 for curve in curves])
-        margin = statistics.t_factor(counts) * np.sqrt(squares / (counts - 1).clip(1))
-        time_s = first_s + np.arange(len(mean)) / rate_hz
-        return Curve(condition, level, time_s, mean, margin, counts)
+    def _factors(self) -> tuple[Factors, str | None]:
+        factors = self.all_factors.varying()
+        is_too_many = any(len(levels) > MAX_LEVELS for levels in factors.levels.values())
+        if (
+            len(factors.levels) == 1
+            and factors.within
+            and self._is_numeric(name := min(factors.within))
+        ):
+            whole = exclusions.complete(self.kept, "valid", factors)["participant"].n_unique()
+            if is_too_many or 2 * whole <= self.kept["participant"].n_unique():
+                value, halves = pl.col(name).cast(float), (f"lower {name}", f"higher {name}")
+                is_higher = value > value.mean().over("participant")
+                half = pl.when(is_higher).then(pl.lit(halves[1])).otherwise(pl.lit(halves[0]))
+                self.kept = self.kept.with_columns(half.alias(HALF))
+                return Factors({HALF: halves}, {}), name
+        return Factors({}, {}) if is_too_many else factors, None
 
-    @cached_property
-    def _cells(self) -> dict[tuple[str, str], Row]:
-        return {(row["participant"], row["condition"]): row for row in self.conditions}
+    def _measures(self) -> tuple[list[str], list[str]]:
+        """The primary ones and the exploratory ones."""
+        names = [n for n, kind in self.trials.schema.items() if kind.is_numeric() and n != "row"]
+        if asked := self.plan.comparing.measure:
+            if unknown := [name for name in asked if name not in names]:
+                of_regions = f", or as in {self.regions[0]}.dwell_s" if self.regions else ""
+                raise GazestateError(
+                    f"There is no measure {unknown[0]!r}. "
+                    f"Choose from: {', '.join(names)}{of_regions}."
+                )
+            return list(dict.fromkeys(map(self._poolable, asked))), []
+        own = [n for n in names if columns.measure(n).explored and n not in self.carried]
+        explored = [self._poolable(name) for name in own if self.kept[name].count()]
+        primary = [self._usual_primary()] if self.units else explored[:1]
+        return primary, [name for name in explored if name not in primary]
 
-    def _measures(self, names: list[str]) -> list[str]:
+    def _usual_primary(self) -> str:
+        """People's pupils differ in size for reasons of their own, so groups need a share."""
+        if not self.factors.between:
+            return self._poolable("pupil")
+        has_baselines = (self.kept["baseline"] == "window").all()
+        return (
+            "pupil_change_share"
+            if has_baselines and not self.has_outside_reference
+            else "pupil_relative"
+        )
+
+    def _poolable(self, name: str) -> str:
         """Diameters in different units cannot be pooled, so their shares stand in."""
-        asked = self.plan.comparing.measure
-        if unknown := [name for name in asked or () if name not in (*names, *self._numeric)]:
-            raise GazestateError(
-                f"There is no measure {unknown[0]!r}. Choose from: {', '.join(names)}."
+        if len(self.units) < 2 or columns.measure(name).unit != columns.PUPIL:
+            return name
+        if name == "pupil":
+            return "pupil_relative"
+        raise GazestateError(
+            f"Pupils are in {' and '.join(self.units)}, so {name} cannot be pooled. Test a share."
+        )
+
+    def _select(self, exploratory: Sequence[str]) -> dict[str, pl.DataFrame]:
+        """The trials of each measure's test. What that leaves out joins the exclusions."""
+        tested = {}
+        for name in self.primary:
+            tested[name] = exclusions.complete(self.kept, name, self.factors)
+            self.exclusions += exclusions.left_out_of_test(
+                self.kept, tested[name], name, self.factors
             )
-        chosen = asked or tables.tested_by_default(names)
-        if len(self.units) > 1:
-            chosen = ["pupil_relative" if name == "pupil" else name for name in chosen]
-            chosen = [name for name in chosen if column(name).unit != PUPIL]
-        return [n for n in dict.fromkeys(chosen) if any(r.get(n) is not None for r in self.kept)]
+        whole = exclusions.complete(self.kept, "valid", self.factors)
+        for name in [] if self.rating else exploratory:
+            tested[name] = exclusions.complete(self.kept, name, self.factors)
+            self.exclusions += exclusions.left_out_of_exploring(whole, tested[name], name)
+        return tested
 
     def _correlated(self) -> list[str]:
-        possible = list(dict.fromkeys([self.key] * self.is_numeric + self._numeric))
+        """What was asked for, and a condition whose levels are numbers."""
+        numeric = [name for name in self.all_factors.within if self._is_numeric(name)]
+        possible = {key_of(n).removeprefix(OWN_PREFIX): n for n in (*self.carried, *numeric)}
+        possible |= {key_of(name): name for name in possible.values()}
         asked = [key_of(name) for name in self.plan.comparing.correlate or ()]
         if unknown := [name for name in asked if name not in possible]:
             raise GazestateError(
                 f"The trials have no numeric column {unknown[0]!r} to correlate. "
-                f"They have: {', '.join(possible) or 'none'}."
+                f"They have: {', '.join((*self.carried, *numeric)) or 'none'}."
             )
-        return asked or [name for name in possible if self.is_numeric or name != self.key]
-
-    def _compare(self, names: Sequence[str]) -> list[Row]:
-        units = {name: self.unit(name).replace("%", "share") for name in names}
-        return [
-            {"measure": name, "a": a, "b": b, **found, "unit": units[name]}
-            for name in names
-            for a, b in self.pairs
-            if (found := statistics.paired(self.means(name, a), self.means(name, b)))["n"]
-        ]
-
-
-def _corrected(rows: list[Row]) -> list[Row]:
-    corrected = statistics.holm([row["p"] for row in rows])
-    return [row | {"p_holm": p} for row, p in zip(rows, corrected, strict=True)]
-
-
-def _differs(row: Row) -> bool:
-    """By enough to matter, and reliably or in everybody. Uncorrected, since it is a warning."""
-    scale = abs(row["mean_a"] + row["mean_b"]) / 2 if row["measure"] in RELATIVE else 1
-    in_all = max(row["people_higher"], row["people_lower"]) == row["n"]
-    is_reliable = in_all or (not math.isnan(row["p"]) and row["p"] < statistics.ALPHA)
-    return bool(is_reliable and abs(row["difference"]) >= CHECKS[row["measure"]] * scale)
+        return list(dict.fromkeys([*numeric, *(possible[name] for name in asked)]))

@@ -6,33 +6,30 @@ import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from typer import Option
 
+from gazestate.offline import keywords
+from gazestate.trial_options import People, Trials
 from gazestate_drivers.errors import GazestateError
 
 if TYPE_CHECKING:
     from gazestate.config import Config
+    from gazestate.offline.study.regions import RegionTable
     from gazestate_models.model_file import Model
     from gazestate_models.sittings.labelling import Labelling
-    from gazestate_models.sittings.rest import Reference
+    from gazestate_models.sittings.rest import RestBlock
 
-FORMAT_VERSION = 1  # of settings.json, and of the tables beside it
+FORMAT_VERSION = 2  # of settings.json, and of the tables beside it
 USUAL_BASELINE_S = (-1.0, 0.0)
 MAX_BASELINE_S = 120.0
-STUDY_OPTIONS = {"screen_px", "screen_mm", "distance_mm", "columns", "white_cd_m2", "black_cd_m2"}
-
-
-class _Finite:
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if isinstance(value, float) and not math.isfinite(value):
-                raise GazestateError(f"--{name.replace('_', '-')} must be a number.")
+EXPORTS = ("epochs", "fixations", "saccades", "blinks", "markers")
+OWN_PREFIX = "own_"  # for a column of the user's that has the name of one of ours
 
 
 @dataclass(frozen=True)
-class Measuring(_Finite):
+class Measuring:
     """How a trial's pupil is measured."""
 
     baseline: Annotated[
@@ -56,7 +53,6 @@ class Measuring(_Finite):
     ] = 20.0
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         if not -MAX_BASELINE_S <= self.baseline_s[0] < self.baseline_s[1] <= MAX_BASELINE_S:
             raise GazestateError(
                 f"--baseline {self.baseline!r} is no start and later end within "
@@ -75,7 +71,7 @@ class Measuring(_Finite):
 
 
 @dataclass(frozen=True)
-class Rules(_Finite):
+class Rules:
     """Which trials and people are left out of the comparisons."""
 
     min_valid: Annotated[
@@ -99,22 +95,20 @@ class Rules(_Finite):
 
 @dataclass(frozen=True)
 class Comparing:
-    """What is compared. The fewer tests, the less each is corrected."""
+    """What is compared."""
 
-    labels: Annotated[
-        str, Option(metavar="A,B", help="Only these conditions, the easiest first.")
-    ] = ""
+    labels: Annotated[str, Option(metavar="A,B", help="Only these levels, the easiest first.")] = ""
     measure: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="Test only these; the first leads the report. Repeatable."),
+        Option(metavar="NAME", help="Test only these, not the pupil; the first leads. Repeatable."),
     ] = None
     correlate: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN", help="Correlate only these numeric columns. Repeatable."),
+        Option(metavar="COLUMN", help="Correlate it with the tested measures. Repeatable."),
     ] = None
 
     @property
-    def conditions(self) -> list[str]:
+    def levels(self) -> list[str]:
         return list(dict.fromkeys(filter(None, map(str.strip, self.labels.split(",")))))
 
 
@@ -124,30 +118,88 @@ class Plan:
 
     config: "Config"
     labelling: "Labelling"
-    reference: "Reference | None" = None  # None is the whole sitting
+    reference: "RestBlock | None" = (
+        None  # None is one that was fixed live, or else the whole sitting
+    )
     measuring: Measuring = field(default_factory=Measuring)
     rules: Rules = field(default_factory=Rules)
     comparing: Comparing = field(default_factory=Comparing)
     feature_sets: tuple[str, ...] = ()
     exports: tuple[str, ...] = ()
+    regions: "RegionTable | None" = None
+    person_pattern: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        condition: keywords.Names = (),
+        between: keywords.Names = (),
+        features: keywords.Names = (),
+        export: keywords.Names = (),
+        regions: str | Path | None = None,
+        **options: Any,
+    ) -> Self:
+        """From the options of `gazestate study`, by their names."""
+        from gazestate.model_choice import feature_sets
+        from gazestate.offline.study.regions import RegionTable
+        from gazestate_drivers.readers.text.cell_values import key_of
+
+        conditions, groups = keywords.listed(condition), keywords.listed(between)
+        keys = [key_of(name) for name in (*conditions, *groups)]
+        if not keys or not all(keys):
+            raise GazestateError("Say what to compare by, with --condition NAME or --between NAME.")
+        if twice := [key for key in keys if keys.count(key) > 1]:
+            raise GazestateError(f"{twice[0]!r} is named twice among --condition and --between.")
+        exports = [name.strip() for each in keywords.listed(export) for name in each.split(",")]
+        if unknown := set(exports) - set(EXPORTS):
+            raise GazestateError(
+                f"Cannot export {min(unknown)!r}. Choose from: {', '.join(EXPORTS)}."
+            )
+        trials, people = keywords.take(Trials, options), keywords.take(People, options)
+        measuring, rules = keywords.take(Measuring, options), keywords.take(Rules, options)
+        comparing = keywords.take(Comparing, options)
+        first, *more = conditions or [""]
+        return cls(
+            keywords.config_of(options, "files", also={"model"}),
+            trials.labelling(first, more_factors=more, between=groups),
+            people.rest(),
+            measuring,
+            rules,
+            comparing,
+            feature_sets(keywords.listed(features)),
+            tuple(dict.fromkeys(exports)),
+            RegionTable.read(Path(regions)) if regions else None,
+            people.person,
+        )
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """The factors within people, as the user names them."""
+        return (self.labelling.name, *self.labelling.more_factors) if self.labelling.name else ()
 
     def record(self, command: str, models: Iterable["Model"]) -> dict[str, Any]:
         """How a result was made. `made_by` says it in one line, which begins with `stamp`."""
         from importlib.metadata import version
 
+        from gazestate.config import FileOptions
+
         labelling, log = self.labelling, self.labelling.log
+        file_options = FileOptions.model_fields.keys() - {"config"}
         chosen = {
-            "condition": labelling.name,
+            "condition": list(self.conditions) if labelling.more_factors else labelling.name,
+            "between": list(labelling.between),
+            "people": labelling.people and labelling.people.path.name,
+            "regions": self.regions and self.regions.path.name,
             "trials": log and Path(log.path).name,
             "trials_clock": log and log.clock,
             "marker": [f"{label}={glob}" for glob, label in labelling.markers.items()],
             "start_marker": labelling.start_marker,
             "end_marker": labelling.end_marker,
-            "reference": self.reference.text if self.reference else "sitting",
+            "reference": self.reference and self.reference.text,
             **asdict(self.measuring),
             **(asdict(self.rules) | asdict(self.comparing) if command == "study" else {}),
             "features": list(self.feature_sets),
-            **self.config.model_dump(mode="json", include=STUDY_OPTIONS, exclude_defaults=True),
+            **self.config.model_dump(mode="json", include=file_options, exclude_defaults=True),
         }
         settings = {name: value for name, value in chosen.items() if value or value == 0}
         cards = {m.card.state: {"name": m.card.name, "sha256": m.sha256} for m in models}

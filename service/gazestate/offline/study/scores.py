@@ -1,24 +1,24 @@
 """Each trial's state scores, from windows that lie wholly inside the trial."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gazestate.offline.study.sitting import Sitting
 from gazestate_models import features
 from gazestate_models.card import Card
 from gazestate_models.engine import WINDOW_S
 from gazestate_models.engine.model_inputs import Inputs
-from gazestate_models.engine.offline import windows_over
+from gazestate_models.engine.offline import Span
 from gazestate_models.features.window import Window
 from gazestate_models.model_file import Model
+from gazestate_models.sittings.sitting import Forced, Sitting
 
-Span = tuple[float, float]
-
-SPARE_SHARE = 0.1  # of a window: what a stretch may lack of it, or hold beyond whole ones
+SPARE_SHARE = 0.1  # of a window: what a stretch may hold beyond whole ones
+SHORT_SHARE = 0.01  # of a window: what a trial may lack of it, such as one sample
 
 
 def settled_s(trial: Span, settle_s: float) -> float:
@@ -36,33 +36,44 @@ def tiles(start_s: float, end_s: float, window_s: float) -> list[Span]:
 
 
 def trial_scores(
-    sitting: Sitting,
-    rest_s: Span | None,
-    trials: Sequence[Span],
-    models: Iterable[Model],
-    settle_s: float,
-    with_features: bool = False,
+    sitting: Sitting, models: Sequence[Model], settle_s: float, with_features: bool = False
 ) -> list[dict[str, float]]:
     """`STATE.score` and `STATE.abstained` for each trial, and on request the `state` features."""
-    asked: list[tuple[Span, int, Model | None]] = []
-    found: list[dict[str, list[float]]] = [defaultdict(list) for _ in trials]
-    for model in models:
-        for index, trial in enumerate(trials):
-            spans = _spans(model.card, trial, settle_s)
-            asked += [(span, index, model) for span in spans]
+    asked: dict[Span, list[tuple[int, Model | None]]] = defaultdict(list)
+    found: list[dict[str, list[float]]] = [defaultdict(list) for _ in sitting.trials]
+    for index, trial in enumerate(sitting.trials):
+        span = trial.start_s, trial.end_s
+        for model in models:
+            own = _spans(model.card, span, settle_s)
+            for each in own:
+                asked[each].append((index, model))
             found[index] |= {f"{model.card.state}.{name}": [] for name in _columns(model.card)}
-            found[index][f"{model.card.state}.abstained"] = [] if spans else [1.0]
-    for index, trial in enumerate(trials) if with_features else ():
-        spans = tiles(settled_s(trial, settle_s), trial[1], WINDOW_S)
-        asked += [(span, index, None) for span in spans]
+            found[index][f"{model.card.state}.abstained"] = [] if own else [1.0]
+        if with_features:
+            for each in tiles(settled_s(span, settle_s), trial.end_s, WINDOW_S):
+                asked[each].append((index, None))
 
-    asked = sorted((each for each in asked if each[0][0] < each[0][1]), key=lambda each: each[0][1])
-    windows = windows_over(sitting.items, rest_s, [span for span, *_ in asked])
-    for (_, index, scorer), window in zip(asked, windows, strict=True):
-        values = _answer(scorer, window) if scorer else features.compute(window, "state")
-        for name, value in values.items():
-            found[index][name].append(value)
+    spans = sorted((each for each in asked if each[0] < each[1]), key=lambda each: each[1])
+    windows = sitting.windows(spans)
+    for span, window in zip(spans, windows, strict=True):
+        for index, scorer in asked[span]:
+            values = _answer(scorer, window) if scorer else features.compute(window, "state")
+            for name, value in values.items():
+                found[index][name].append(value)
     return [{name: mean(values) for name, values in each.items()} for each in found]
+
+
+def forced_labels(forced: Sequence[Forced], start_s: float, end_s: float) -> dict[str, Any]:
+    """For each state that the sitting ever forced: for how much of a trial, and to what."""
+    seconds: dict[str, Counter[str]] = defaultdict(Counter)
+    for each in forced:
+        overlap_s = min(each.end_s, end_s) - max(each.start_s, start_s)
+        seconds[each.state].update({each.label: overlap_s} if overlap_s > 0 else {})
+    row: dict[str, Any] = {}
+    for state, by_label in seconds.items():
+        row[f"{state}.forced"] = by_label.total() / (end_s - start_s) if by_label else 0.0
+        row[f"{state}.forced_label"] = by_label.most_common(1)[0][0] if by_label else None
+    return row
 
 
 def mean(values: ArrayLike) -> float:
@@ -77,7 +88,7 @@ def _spans(card: Card, trial: Span, settle_s: float) -> list[Span]:
     first_s = settled_s(trial, settle_s)
     if card.features and all(each.name.startswith("state.") for each in card.features):
         return tiles(first_s, end_s, card.window_s)
-    if end_s - start_s < (1 - SPARE_SHARE / 10) * card.window_s:
+    if end_s - start_s < (1 - SHORT_SHARE) * card.window_s:
         return []
     return tiles(min(first_s, end_s - card.window_s), end_s, card.window_s)
 
@@ -92,7 +103,6 @@ def _answer(model: Model, window: Window) -> dict[str, float]:
     inputs, state = Inputs.of(model.card), model.card.state
     if inputs.reason(window):
         return {f"{state}.abstained": 1.0}
-    values = inputs.values(window)
-    (output,) = model.predict([values if inputs.images else model.scaled(values)])
+    (output,) = model.probabilities(inputs.values(window)[None])
     answer = {f"{state}.{name}": output[place] for name, place in _columns(model.card).items()}
     return answer | {f"{state}.abstained": 0.0}

@@ -3,10 +3,7 @@
 import numpy as np
 import polars as pl
 
-from gazestate.config import Config
-from gazestate.offline.study.person import measure_person
-from gazestate.offline.study.plan import Plan
-from gazestate_models.sittings.labelling import Labelling
+import gazestate
 from tests.constructed import as_table, blink, during, viewing
 
 LOADS = ("easy", "hard", "hard", "easy")
@@ -39,20 +36,20 @@ def write_people(folder, count=5, change=lambda table, _: table, **options):
     return folder
 
 
-def plan(name="load", labelling=None, **choices):
-    return Plan(Config(), labelling or Labelling(name), **choices)
+def study(path, condition="load", **options):
+    return gazestate.study(path, condition, jobs=1, **options)
 
 
-def measured(folder, *tables, **choices):
-    """One person, who has these recordings."""
+def measured(folder, *tables, **options):
+    """The study of one person, who has these recordings."""
     paths = [folder / f"p1_{index}.parquet" for index in range(len(tables))]
     for table, path in zip(tables, paths, strict=True):
         table.write_parquet(path)
-    return measure_person("p1", paths, plan(**choices), "study")
+    return study(paths, **options)
 
 
-def column(person, name):
-    return [row[name] for row in person.rows]
+def column(found, name):
+    return found.trials[name].to_list()
 
 
 def without_eyes(table, start_s, end_s):

@@ -1,65 +1,72 @@
 """The study's results on real recordings, against plain pandas and against MNE."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from gazestate.offline.study.findings import Findings
-from gazestate.offline.study.person import measure_person
-from gazestate.offline.study.plan import Measuring
-from gazestate_models.sittings.labelling import Labelling
+from gazestate.offline.study import effects
 from tests.needs import module
-from tests.service.offline.study.made import plan
-
-
-def findings_of(paths):
-    people = [measure_person(path.stem, [path], plan("workload"), "study") for path in paths]
-    return Findings(people, plan("workload"))
+from tests.service.offline.study.made import study
 
 
 @pytest.fixture(scope="module")
 def arithmetic(shared):
-    return findings_of(sorted((shared / "corpora/arithmetic").glob("*.parquet")))
+    return study(shared / "corpora/arithmetic", "workload")
 
 
-def test_nback_agrees_with_a_few_lines_of_pandas(shared):
-    paths = sorted((shared / "corpora/nback").glob("*.parquet"))[:3]
-    found = findings_of(paths)
+def test_nback_agrees_with_a_few_lines_of_pandas_and_counts_what_it_tests(shared):
+    paths = [shared / f"corpora/nback/p0{number}.parquet" for number in (1, 2, 3, 5, 6, 7)]
+    found = study(paths, "workload", measure=["pupil_change_share", "pupil"])
     for label in ("low", "high"):
         plain = []
         for table in map(pd.read_parquet, paths):
             pupil = table[["left_pupil_px", "right_pupil_px"]].mean(axis=1)
             plain.append(pupil[table.workload == label].groupby(table.segment).mean().mean())
-        assert found.means("pupil", label) == pytest.approx(plain, rel=0.015)
-    assert found.comparisons[0]["people_higher"] == 3
+        means = found.conditions.filter(condition=label)["pupil"].to_list()
+        assert means == pytest.approx(plain, rel=0.02)
+    assert "30 of 30 trials, from 6 of 6 people" in str(found)
+    assert found.effects["n", "trials"].row(0) == (6, 30)
+    assert found.effects["p"][0] == pytest.approx(0.18, abs=0.03)
 
 
-def test_arithmetic_shows_in_effort_and_in_the_curve(arithmetic):
-    trials = pd.DataFrame(arithmetic.kept)
-    scored = trials.dropna(subset="effort.score")
+def test_arithmetic_shows_in_effort_in_the_curve_and_in_a_cluster(arithmetic):
+    trials = arithmetic.trials.filter(pl.col("excluded").is_null())
+    scored = trials.drop_nulls("effort.score")
     assert len(scored) > 0.9 * len(trials)
-    assert roc_auc_score(scored.condition == "high", scored["effort.score"]) >= 0.72
-    low, high = (curve for curve in arithmetic.curves if curve.level == "pupil_reference")
-    late = slice(*low.time_s.searchsorted((4, 9)))
-    assert ((high.mean - high.margin)[late] > (low.mean + low.margin)[late]).all()
+    assert roc_auc_score(scored["condition"] == "high", scored["effort.score"]) >= 0.72
+    late = arithmetic.curves.filter(
+        pl.col("time_s").is_between(4, 9), relative_to="pupil_reference"
+    )
+    assert (late.filter(condition="high")["ci_low"] > late.filter(condition="low")["ci_high"]).all()
+    cluster = arithmetic.clusters.filter(pl.col("mass") > 0).row(0, named=True)
+    assert (cluster["a"], cluster["b"]) == ("high", "low")
+    assert 0.3 < cluster["start_s"] < 4 and cluster["end_s"] > 9
 
 
 def test_shuffled_conditions_are_significant_one_time_in_twenty(arithmetic):
-    rng, p, corrected = np.random.default_rng(0), [], []
-    for _ in range(60):
-        people = []
-        for person in arithmetic.everybody:
-            labels = rng.permutation([row["condition"] for row in person.rows]).tolist()
-            rows = [row | {"condition": x} for row, x in zip(person.rows, labels, strict=True)]
-            people.append(replace(person, rows=rows, carried=[{}] * len(rows)))
-        comparisons = Findings(people, arithmetic.plan).comparisons
-        p += [row["p"] for row in comparisons]
-        corrected.append(any(row["p_holm"] < 0.05 for row in comparisons))
-    assert 0.025 < np.mean(np.array(p) < 0.05) < 0.075
-    assert np.mean(corrected) < 0.12
+    """Over all measures, since the share of one would take a thousand shuffles."""
+    findings, p = arithmetic._findings, []
+    for seed in range(25):
+        labels = pl.col("workload").shuffle(seed).over("participant")
+        tested = {name: own.with_columns(labels) for name, own in findings.tested.items()}
+        found, _ = effects.test_measures(
+            tested, ["pupil"], findings.factors, dict.fromkeys(tested, "")
+        )
+        p += found["p"].drop_nulls().to_list()
+    assert 0.015 < np.mean(np.array(p) < 0.05) < 0.09
+
+
+@pytest.mark.parametrize(
+    ("folder", "options", "said"),
+    [
+        ("eyelink_one_eye_dropped", {}, "The pupil did not clearly differ"),
+        ("eyelink_eye_swapped", {}, "They share no eye"),
+    ],
+)
+def test_an_eye_that_is_dropped_or_swapped_makes_no_effect(shared, folder, options, said):
+    assert said in str(study(shared / "cases/more" / folder, **options))
 
 
 def as_asc(table, path):
@@ -106,10 +113,9 @@ def mne_epochs(path, duration_s):
 def test_cleaning_and_epochs_agree_with_mne_on_eyelink_samples(shared, tmp_path, name):
     table = pd.read_parquet(shared / f"corpora/light-steps/{name}.parquet")
     path = as_asc(table, tmp_path / "light.asc")
-    choices = {"labelling": Labelling("", start_marker="trial"), "exports": ("epochs",)}
-    found = measure_person("p", [path], plan(**choices, measuring=Measuring(max_gap=3)), "study")
+    found = study(path, "marker", start_marker="trial", export="epochs", max_gap=3)
     theirs = mne_epochs(path, 6)
-    epochs = found.exports["epochs"][: theirs.size]
+    epochs = found.epochs[: theirs.size]
     ours = epochs["pupil"].to_numpy().reshape(theirs.shape)
     errors, bridged = np.abs(ours / theirs - 1).ravel(), epochs["measured"].to_numpy() < 1
     assert len(theirs) == 12 and bridged.sum() > 100

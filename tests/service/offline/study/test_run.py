@@ -8,21 +8,18 @@ import polars as pl
 import psutil
 import pytest
 
-from gazestate.offline.study import figures, words
-from gazestate.offline.study.plan import Comparing, Rules
-from gazestate.offline.study.run import FILES, run_study
+from gazestate.offline.study import figures
+from gazestate.offline.study.result import FIGURES, FILES
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.results import result_kind
-from gazestate_models.sittings.labelling import Labelling
-from gazestate_models.sittings.trial_log import TrialLog
 from tests.daemon import COMMAND, environment, run_command, wait_for
 from tests.service.helpers import assert_short_error
 from tests.service.offline.study.made import (
     LOADS,
     STARTS_S,
     TRIAL_S,
-    plan,
     recording,
+    study,
     without_eyes,
     write_people,
 )
@@ -36,10 +33,9 @@ def people(tmp_path_factory):
 
 
 @pytest.fixture
-def study(tmp_path, monkeypatch):
-    """Without figures, which take most of a small study's time."""
+def no_figures(monkeypatch):
+    """They take most of a small study's time."""
     monkeypatch.setattr(figures, "draw", lambda *_: {})
-    return lambda folder, **choices: run_study([folder], tmp_path / "out", plan(**choices), jobs=1)
 
 
 def test_the_command_writes_everything_despite_bad_files(people, tmp_path):
@@ -47,8 +43,10 @@ def test_the_command_writes_everything_despite_bad_files(people, tmp_path):
     (data / "p7.parquet").write_bytes((data / "p0.parquet").read_bytes()[:900])
     recording().drop("load").write_parquet(data / "p8.parquet")
     out = data / "results"
-    exports = "epochs,fixations,saccades,blinks"
-    done = run_command("study", data, "--condition", "load", "--out", out, "--export", exports)
+    exports = "epochs,fixations,saccades,blinks,markers"
+    done = run_command(
+        "study", data, "--condition", "load", "--out", out, "--export", exports, "--jobs", 1
+    )
 
     assert done.returncode == 3, done.stderr
     assert done.stdout.startswith("The pupil was 10.1% wider in “hard” than in “easy”, and 5 of 5")
@@ -70,32 +68,39 @@ def test_the_command_writes_everything_despite_bad_files(people, tmp_path):
     assert len(pd.read_csv(out / "epochs.csv")) == 20 * 180
 
     stamp = json.loads((out / "settings.json").read_text())["stamp"]
-    written = [path for path in out.rglob("*") if path.is_file()]
+    unused = ("figures/correlations", "figures/interaction", "regions")
+    written = [path for path in out.rglob("*") if path.is_file() and path.name[0] != "."]
     assert {path.relative_to(out).as_posix() for path in written} == {
-        name for name in FILES if "figures/correlations" not in name
+        name for name in FILES if not any(map(name.startswith, unused))
     }
-    assert {result_kind(path) for path in written} == {"study"}
+    assert tuple(figures.FIGURES) == FIGURES
+    assert all(result_kind(path) == "study" for path in written if path.suffix == ".csv")
     unsigned = [path.name for path in written if stamp.encode() not in path.read_bytes()]
-    assert unsigned == ["correlations.csv"]  # which has no rows
+    assert sorted(unsigned) == ["clusters.csv", "correlations.csv", "markers.csv"]  # without rows
 
 
-def test_a_second_run_replaces_the_first_and_nothing_else(people, study, tmp_path):
+def test_a_second_run_replaces_the_first_and_nothing_else(people, no_figures, tmp_path):
     out = tmp_path / "out"
-    study(people, exports=("blinks",))
+    study(people, export="blinks").save(out)
     (out / "notes.txt").write_text("mine")
     first = (out / "trials.csv").read_text()
-    study(people, rules=Rules(exclude=["p0"]))
+    study(people, exclude="p0", out=out)
     assert (out / "trials.csv").read_text() != first
     assert not (out / "blinks.csv").exists()
     assert (out / "notes.txt").read_text() == "mine"
 
-    (out / "trials.csv").write_text("participant,trial,load\n")
-    with pytest.raises(GazestateError, match=r"trials\.csv exists"):
-        study(people)
-    assert (out / "trials.csv").read_text() == "participant,trial,load\n"
+    noted = (
+        pl.read_csv(out / "trials.csv").select(pl.lit("ok").alias("notes"), pl.all()).write_csv()
+    )
+    (out / "trials.csv").write_text(noted, "utf-8")
+    with pytest.raises(GazestateError, match=r"trials\.csv"):
+        study(people, out=out)
+    assert (out / "trials.csv").read_text("utf-8") == noted
 
 
-def test_a_log_from_a_german_spreadsheet_names_the_trials_and_brings_its_columns(tmp_path, study):
+def test_a_log_from_a_german_spreadsheet_names_the_trials_and_brings_its_columns(
+    tmp_path, no_figures
+):
     data = write_people(tmp_path / "data", 4, lambda table, _: table.drop("load"))
     rows = [
         f"{person};Lauf {n};{start_s},0;{TRIAL_S};{load};{3 * (load == 'hard') + n},5;=ä;007"
@@ -104,26 +109,28 @@ def test_a_log_from_a_german_spreadsheet_names_the_trials_and_brings_its_columns
     ]
     header = "Participant;Trial;Onset;Duration;Load;TLX mental;Pupil;Code"
     (log := data / "log.csv").write_bytes("\r\n".join([header, *rows]).encode("cp1252"))
-    found = study(data, labelling=Labelling("Load", log=TrialLog.read(log)))
+    found = study(data, "Load", trials=log, correlate="TLX mental", out=tmp_path / "out")
 
     trials = pl.read_csv(tmp_path / "out/trials.csv", schema_overrides={"code": pl.String})
-    row = trials.select("trial", "condition", "tlx_mental", "own_pupil", "code").row(1)
+    row = trials.select("trial", "Load", "tlx_mental", "own_pupil", "code").row(1)
     assert row == ("Lauf 1", "hard", 4.5, "'=ä", "007")
-    assert [each.rule for each in found.exclusions] == ["no_recording"]
-    correlation = found.correlations[0]
+    assert found.exclusions["rule"].to_list() == ["no_recording"]
+    correlation = found.correlations.row(0, named=True)
     assert (correlation["measure"], correlation["column"]) == ("pupil", "tlx_mental")
     assert correlation["r"] == pytest.approx(0.8, abs=0.03)
 
 
 @pytest.mark.parametrize("name", ["rating", "condition"])
-def test_a_numeric_condition_is_correlated(tmp_path, study, name):
+def test_a_numeric_condition_is_correlated_and_checked(tmp_path, name):
     def rated(table, person):
         return table.with_columns(
-            pl.when(pl.col("load").is_not_null()).then(20 + 50 * IS_HARD + person).alias(name)
+            pl.when(pl.col("load").is_not_null()).then(20 + 50 * IS_HARD + person).alias(name),
+            luminance_cd_m2=200 - 100 * IS_HARD,
         )
 
-    found = study(write_people(tmp_path / "data", change=rated), name=name)
-    assert words.headline(found)[0] == f"The pupil grew with {name}, and 5 of 5 people show it."
+    found = study(write_people(tmp_path / "data", change=rated), name)
+    assert str(found).startswith(f"The pupil grew with {name}, and 5 of 5 people show it.")
+    assert f"100 cd/m² in trials with a higher {name}, 200 cd/m² in" in str(found)
 
 
 CONFOUNDS = {
@@ -136,26 +143,28 @@ CONFOUNDS = {
 
 
 @pytest.mark.parametrize("confound", [None, "order", *CONFOUNDS])
-def test_what_could_fake_the_effect_is_named(tmp_path, study, confound):
+def test_what_could_fake_the_effect_is_named(tmp_path, confound):
     def change(table, _):
         still = table.with_columns(pl.col("^.*_deg$") / 4)
         return still.with_columns(CONFOUNDS.get(confound, "t"))
 
     loads = sorted(LOADS, reverse=True) if confound == "order" else LOADS
     found = study(write_people(tmp_path / "data", 3, change, loads=loads))
-    flagged = {row["measure"] for row in found.checks if row["differs"]}
+    flagged = set(found.checks.filter("differs")["measure"])
     assert flagged - {"gaze_eccentricity_deg"} == {confound} - {None}
-    assert len(words.cautions(found)) == len(flagged)
+    assert str(found).count(" differs: ") == len(flagged)
+    light = found.checks.filter(measure="luminance_cd_m2")["verdict"].item()
+    assert light == ("differs" if confound == "luminance_cd_m2" else "not checked")
 
 
-def test_named_measures_are_the_only_tests(people, study):
-    found = study(people, comparing=Comparing("hard,easy", ["pupil_change", "effort.score"]))
-    assert [(row["measure"], row["a"]) for row in found.comparisons] == [
+def test_named_measures_are_the_only_tests(people):
+    found = study(people, labels=["hard", "easy"], measure=["pupil_change", "effort.score"])
+    assert found.comparisons["measure", "a"].rows() == [
         ("pupil_change", "easy"),
         ("effort.score", "easy"),
     ]
-    assert "mm lower in “easy”" in words.headline(found)[0]
-    assert "corrected for 2 tests" in words.headline(found)[1]
+    assert "mm lower in “easy”" in str(found)
+    assert "corrected for 2 tests" in str(found)
 
 
 def other_unit(table, person):
@@ -180,28 +189,33 @@ def other_unit(table, person):
     ],
 )
 def test_an_awkward_study_gets_its_figures_and_an_honest_sentence(tmp_path, count, change, said):
-    found = run_study(
-        [write_people(tmp_path / "d", count, change)], tmp_path / "out", plan(), jobs=1
-    )
-    assert said in " ".join(words.headline(found))
-    assert not {"nan", "None"} & set((tmp_path / "out/report.html").read_text("utf-8").split())
+    found = study(write_people(tmp_path / "d", count, change))
+    assert said in str(found)
+    assert not {"nan", "None"} & set(found.report.split())
 
 
 @pytest.mark.parametrize(
     ("choices", "cause"),
     [
-        ({"name": "lod"}, "No trial has a 'lod'"),
-        ({"comparing": Comparing(labels="easy,hrd")}, "hrd"),
-        ({"comparing": Comparing(measure=["pupl"])}, "no measure 'pupl'"),
-        ({"comparing": Comparing(correlate=["tlx"])}, "no numeric column 'tlx'"),
-        ({"rules": Rules(exclude=["p9"])}, "names nobody"),
-        ({"rules": Rules(exclude=["p0:9"])}, "names no trial"),
-        ({"exports": ("epoch",)}, "Cannot export"),
+        ({"condition": "lod"}, "No trial has a 'lod'"),
+        ({"labels": "easy,hrd"}, "hrd"),
+        ({"measure": "pupl"}, "no measure 'pupl'"),
+        ({"correlate": "tlx"}, "no numeric column 'tlx'"),
+        ({"exclude": "p9"}, "names nobody"),
+        ({"exclude": "p0:9"}, "names no trial"),
+        ({"export": "epoch"}, "Cannot export"),
+        ({"condition": None}, "--condition NAME or --between NAME"),
+        ({"condition": ["load", "Load"]}, "named twice"),
+        ({"condition": ["load", "tsk"]}, "tsk"),
+        ({"between": "grp"}, "Nobody has a 'grp'"),
+        ({"min_valid": 50}, "--min-valid must be a number from 0 to 1"),
+        ({"trials_clock": "unix"}, "first-sample or recording"),
+        ({"screen": (1, 2)}, "no option 'screen'"),
     ],
 )
-def test_a_mistyped_name_is_refused_and_leaves_nothing(people, study, tmp_path, choices, cause):
+def test_a_mistyped_name_is_refused_and_leaves_nothing(people, tmp_path, choices, cause):
     with pytest.raises(GazestateError, match=cause):
-        study(people / "p0.parquet", **choices)
+        study(people / "p0.parquet", out=tmp_path / "out", **choices)
     assert not list(tmp_path.iterdir())
 
 
@@ -220,3 +234,72 @@ def test_sigterm_leaves_no_file_and_no_worker(people, tmp_path):
         process.terminate()
         assert b"Traceback" not in process.stderr.read()  # which ends once no worker holds it
     assert not list(tmp_path.iterdir())
+
+
+def test_the_pupil_is_the_test_and_the_other_measures_are_a_family_of_their_own(people):
+    found = study(people)
+    primary, explored = (found.effects.filter(family=each) for each in ("primary", "exploratory"))
+    assert primary["measure"].to_list() == ["pupil"] and primary["p_holm"][0] == primary["p"][0]
+    smallest = explored.drop_nulls("p").sort("p")
+    assert smallest["p_holm"][0] == pytest.approx(len(smallest) * smallest["p"][0], rel=1e-5)
+    assert len(smallest) > 5 and found.correlations.is_empty()
+
+
+def test_the_counts_and_the_figure_are_those_of_the_test(tmp_path):
+    """One person has no baseline before a hard trial, and the other no hard trial at all."""
+
+    def change(table, person):
+        for start_s in STARTS_S[1:3] if person == 0 else ():
+            table = without_eyes(table, start_s - 2, start_s + 0.1)
+        return table.with_columns(pl.when(~IS_HARD | (person != 1)).then("load"))
+
+    found = study(write_people(tmp_path / "data", change=change), measure="pupil_change")
+    assert "Used 12 of 18 trials, from 3 of 5 people." in str(found)
+    assert found.exclusions["participant", "condition", "rule"].rows() == [
+        *[("p0", "hard", "no_baseline")] * 2,
+        ("p0", "hard", "empty_cell"),
+        ("p1", "hard", "empty_cell"),
+    ]
+    assert "2 trials without a baseline and 2 people without a trial in" in found.methods
+    assert found.curves["n"].max() == 3
+    figures.FIGURES["people"](figure := figures.Figure(), found._findings)
+    diamonds = [each.lines[0].get_ydata()[0] for each in figure.axes[0].containers]
+    assert diamonds == pytest.approx(found.comparisons["mean_b", "mean_a"].row(0), abs=1e-6)
+
+
+def test_a_logs_row_without_a_condition_is_counted_and_a_copy_is_nobody(people, tmp_path):
+    data = shutil.copytree(people, tmp_path / "data")
+    shutil.copy(data / "p0.parquet", data / "p9.parquet")
+    rows = [
+        f"p{n},{s},{load}"
+        for n in range(5)
+        for s, load in ((24, "easy"), (32, ""), (36, "hard"), (44, ""))
+    ]
+    (log := tmp_path / "log.csv").write_text("\n".join(["participant,start,kind", *rows]))
+    found = study(data, "kind", trials=log)
+    assert "10.1% wider in “hard”" in str(found)
+    assert found.exclusions["rule"].value_counts(sort=True).rows() == [
+        ("no_condition", 10),
+        ("copy", 1),
+    ]
+    assert any(note.startswith("10 further trials are not counted") for note in found.notes)
+
+
+def test_numbers_as_conditions_keep_their_order_and_their_sign(tmp_path, no_figures):
+    def change(table, person):
+        spelt = ["-5", "0.5", "-10", "2.0" if person else "2"]
+        trial = ((pl.col("t") - STARTS_S[0]) // 12).clip(0, 3).cast(int)
+        level = trial.replace_strict(range(4), spelt)
+        return table.with_columns(snr=pl.when(pl.col("load").is_not_null()).then(level))
+
+    study(write_people(tmp_path / "data", 3, change), "snr", out=tmp_path / "out")
+    table = pl.read_csv(tmp_path / "out/conditions.csv")
+    assert table["snr"].to_list() == [-10, -5, 0.5, 2] * 3
+    assert pl.read_csv(tmp_path / "out/checks.csv")["a", "b"].row(0) == (-5, -10)
+
+
+def test_a_study_with_nothing_left_fails_and_says_why(people, tmp_path):
+    options = ("--condition", "load", "--min-duration", 60, "--out", tmp_path / "out")
+    done = run_command("study", people / "p0.parquet", *options)
+    assert done.returncode == 3 and "Every trial is excluded" in done.stdout
+    assert set(pl.read_csv(tmp_path / "out/exclusions.csv")["rule"]) >= {"min_duration"}
