@@ -6,6 +6,7 @@ import polars as pl
 
 from tests.clients.guide import blocks, commands
 from tests.daemon import environment, run_command
+from tests.needs import module
 
 PAGE = "first-study.md"
 
@@ -15,8 +16,8 @@ def python(folder, *args):
     return subprocess.run([sys.executable, *args], env=environment({"PYTHONUTF8": 1}), **options)
 
 
-def test_the_guide_runs_from_top_to_bottom_and_prints_what_it_says(tmp_path):
-    maker, reader = blocks(PAGE, "python")
+def test_the_guide_and_the_python_page_run_and_print_what_they_say(tmp_path):
+    (maker,) = blocks(PAGE, "python")
     (tmp_path / "make_study.py").write_text(maker, "utf-8")
     printed = ""
     for program, *args in commands(PAGE):
@@ -33,4 +34,9 @@ def test_the_guide_runs_from_top_to_bottom_and_prints_what_it_says(tmp_path):
     comparisons = pl.read_csv(tmp_path / "results/comparisons.csv")
     assert comparisons["measure"].to_list() == ["pupil_change_share", "workload.score"]
     assert comparisons["p_holm"].max() < 0.01
-    assert "hard" in python(tmp_path, "-c", reader).stdout
+
+    module("statsmodels")
+    done = python(tmp_path, "-c", "".join(blocks("python.md", "python")))
+    assert done.returncode == 0, done.stderr
+    assert "wider in “hard”" in done.stdout and "difficulty[T.hard]" in done.stdout
+    assert (tmp_path / "from-python/epochs.csv").exists()
