@@ -51,13 +51,16 @@ class StaleEyes:
 
         t = block.t
         happens = np.array([~repeats, has_gaze, has_pupil, kept_moving, resized])
-        times = np.concatenate([self._latest_t, np.where(happens, t, -np.inf)], axis=2)
-        self._moved, self._latest_t = moved[:, -1:], times.max(axis=2, keepdims=True)
+        earlier_t, last_t = (
+            self._latest_t,
+            t[::-1][happens[..., ::-1].argmax(axis=2, keepdims=True)],
+        )
+        self._latest_t = np.where(happens.any(axis=2, keepdims=True), last_t, earlier_t)
+        self._moved = moved[:, -1:]
         if not repeats.any():
             return block
-        fresh_t, gaze_t, pupil_t, moving_t, resized_t = np.maximum.accumulate(times, axis=2)[
-            ..., 1:
-        ]
+        latest_t = np.maximum.accumulate(np.where(happens, t, earlier_t), axis=2)
+        fresh_t, gaze_t, pupil_t, moving_t, resized_t = latest_t
 
         before_t, was_moving = fresh_t - _RECENT_S, moving_t == fresh_t
         other_lost_t = np.where(has_gaze, -np.inf, gaze_t)[::-1]

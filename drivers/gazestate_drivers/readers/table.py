@@ -137,7 +137,13 @@ class Table:
         keys += [self._time.key, *layout.origins.values()]
         parts = [key for key in keys if key not in self._sheet.keys]
         others = [*others, *self._trials, *layout.samples, *chain(*layout.events)]
-        for piece in one_person(self._sheet, [*map(self._whole, keys), *others], layout.people):
+        numeric = [self._keys[role] for role in self._numbers] + [self._time.key] * (
+            not self._time.is_text
+        )
+        sheet = replace(
+            self._sheet, numeric={*numeric} - {self._keys[role] for role in self._texts}
+        )
+        for piece in one_person(sheet, [*map(self._whole, keys), *others], layout.people):
             split = {key: _part(piece.text(self._whole(key)), key) for key in parts}
             yield replace(piece, cells={**piece.cells, **split})
 

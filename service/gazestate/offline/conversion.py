@@ -71,16 +71,17 @@ def convert_recording(file: str, out: Path, screen: ScreenHints) -> list[str]:
     conversion = _Conversion(file, screen)
     with output(out, "table") as target, TemporaryDirectory(prefix="gazestate-") as folder:
         # Only the whole recording shows which columns it fills, so it goes to disk in parts first.
-        parts = []
+        paths = []
         for number, part in enumerate(conversion.parts()):
-            part.write_ipc(path := Path(folder, f"{number}.arrow"))
-            parts.append(pl.scan_ipc(path, glob=False))
-        whole = conversion.joined(parts)
+            paths.append(Path(folder, f"{number}.arrow"))
+            part.write_ipc(paths[-1])
+        parts = [pl.scan_ipc(path, glob=False) for path in paths]
         if out.suffix.lower() == ".parquet":
-            labelled = whole.with_columns(pl.col(pl.String).fill_null(""))
-            labelled.sink_parquet(target, row_group_size=PIECE_ROWS)
+            labelled = conversion.joined(parts).with_columns(pl.col(pl.String).fill_null(""))
+            labelled.sink_parquet(target, compression_level=1, row_group_size=PIECE_ROWS)
         else:
-            whole.select(_inert(whole.collect_schema())).sink_csv(target)
+            for number, part in enumerate(conversion.joined([each]).collect() for each in parts):
+                pl.DataFrame([*map(_inert, part)]).write_csv(target, include_header=not number)
 
     dropped = conversion.recording.dropped
     remarks = [f"Wrote {conversion.count} samples to {out}."]
@@ -123,7 +124,7 @@ class _Conversion:
         kinds = {
             name: each[0] for name, each in self._kinds.items() if each and name in self._filled
         }
-        whole = pl.concat([pl.LazyFrame(schema=schema), *parts], how="diagonal")
+        whole = pl.concat([pl.LazyFrame(schema=schema), *parts], how="diagonal").fill_nan(None)
         return whole.select(
             pl.nth(at).cast(kinds.get(name, schema[name])) for at, name in enumerate(schema)
         )
@@ -158,8 +159,7 @@ class _Conversion:
             elif not has_own_light:
                 numbers[name] = np.full(count, np.nan)
                 numbers[name][[*cells]] = [asdict(each[-1])["cd_m2"] for each in cells.values()]
-        floats = {name: pl.Series(values, nan_to_null=True) for name, values in numbers.items()}
-        return pl.DataFrame(floats | texts)
+        return pl.DataFrame({n: v for n, v in numbers.items() if not np.isnan(v).all()} | texts)
 
     def _by_cell(self, inputs: Sequence[Timed], t: Floats) -> dict[str, dict[int, list[Timed]]]:
         """Each goes in its kind's column, beside the first sample that is not earlier."""
@@ -213,10 +213,9 @@ def _with_all_inputs(chunks: Iterable[Rows]) -> Iterator[Rows]:
         yield held.take(slice(None), waiting)
 
 
-def _inert(schema: pl.Schema) -> Iterator[pl.Expr]:
+def _inert(column: pl.Series) -> pl.Series:
     """Keep a spreadsheet from running a label as a formula. The reader takes the mark off."""
-    for index, (name, kind) in enumerate(schema.items()):
-        cells = pl.nth(index)
-        if kind == pl.String:
-            cells = cells.str.replace(r"^([=+@-])", "'$1")
-        yield cells.alias(f"'{name}") if name.startswith(FORMULA_STARTS) else cells
+    cells = column.alias("")
+    if cells.dtype == pl.String and cells.unique().str.contains("^[=+@-]").any():
+        cells = cells.str.replace("^([=+@-])", "'$1")
+    return cells.alias(f"'{column.name}" if column.name.startswith(FORMULA_STARTS) else column.name)

@@ -39,6 +39,11 @@ def _marks(columns: Sequence[pl.Series]) -> _Marks:
     return _Marks(any(map(pl.Series.any, points)), any(map(pl.Series.any, fractions)))
 
 
+def _runs(cells: pl.Series) -> pl.Series:
+    """One cell of each run. Labels stay the same for many rows."""
+    return cells.rle().struct["value"]
+
+
 @dataclass(frozen=True, slots=True)
 class Piece:
     """A column that the table lacks reads as empty."""
@@ -66,7 +71,7 @@ class Piece:
     def text(self, key: str) -> pl.Series:
         """A column's cells without padding, and null where they are missing."""
         cells = self._strings(key)
-        if not cells.str.contains(UNTIDY).any():
+        if not _runs(cells).str.contains(UNTIDY).any():
             return cells
         texts = cells.str.strip_chars().str.replace(FORMULA_GUARD, "$1")
         return texts.replace(NO_TEXT, None)
@@ -84,7 +89,7 @@ class Piece:
         return self.text(key).is_not_null().to_numpy()
 
     def distinct(self, key: str) -> dict[str, None]:
-        texts = self.text(key).rle().struct["value"].drop_nulls()
+        texts = _runs(self.text(key)).drop_nulls()
         return dict.fromkeys(text for text in texts.to_list() if text != "-")
 
     def unrounded(self, *keys: str) -> str:

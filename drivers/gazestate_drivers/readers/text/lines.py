@@ -5,11 +5,13 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
+from itertools import chain, repeat
 
 from gazestate_drivers.decoding import ENCODINGS
 from gazestate_drivers.readers.contents import Request
 
-PIECE_BYTES = 1 << 20  # polars' cost for each call is then a tenth of its work
+PIECE_BYTES = 1 << 20  # of the first piece, which is parsed whenever a file is opened
+LATER_PIECES = 3  # times as large: polars' cost for each call falls, and a replay's memory rises
 HEAD_BYTES = 1 << 18
 LONGEST_LINE_CHARS = 1 << 16
 HEADER_WITHIN_LINES = 300
@@ -58,7 +60,9 @@ def _unpacked(request: Request, piece_bytes: int) -> Iterator[bytes]:
     with io.BufferedReader(io.BytesIO(sheet)) if sheet else request.path.open("rb") as raw:
         file = gzip.GzipFile(fileobj=raw) if raw.peek().startswith(GZIP_MAGIC) else raw
         try:
-            while piece := file.read(piece_bytes):
+            for size in chain([piece_bytes], repeat(LATER_PIECES * piece_bytes)):
+                if not (piece := file.read(size)):
+                    return
                 yield piece + file.readline(LONGEST_LINE_CHARS)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             request.refuse("this gzip file is damaged or cut short. Copy it again.")

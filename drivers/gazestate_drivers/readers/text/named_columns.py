@@ -1,9 +1,9 @@
 """Named columns from delimited text, a bounded piece at a time."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -16,7 +16,6 @@ from gazestate_drivers.readers.text.lines import LONGEST_LINE_CHARS, whole_lines
 from gazestate_drivers.readers.text.lines import first_lines as first_lines
 from gazestate_drivers.readers.text.quoting import split, standard
 
-SPARE_COLUMNS = 3  # beyond the header's, in which cells that have slipped are looked for
 SEPARATORS = "\t;,|"
 
 
@@ -27,6 +26,7 @@ class Sheet:
     separator: str
     title: Sequence[str] = ()  # the lines above the header
     strict: bool = True  # False for devices, which write messages as they came
+    numeric: Collection[str] = ()  # columns that are only wanted as numbers, which is faster
     message_word: str | None = None  # lines with this cell are no rows but `Piece.messages`
     has_header: bool = True  # False where the names come from elsewhere
 
@@ -75,25 +75,33 @@ class Sheet:
         return Piece(self.request, cells, lines, self.separator)
 
     def _pieces(self, wanted: Mapping[str, int]) -> Iterator[Piece]:
-        width = len(self.names)
-        spare = range(width, width + SPARE_COLUMNS * self.strict)
-        header = self.separator.join(map(str, range(width + SPARE_COLUMNS)))
+        spare = len(self.names)  # one more column, for cells that have slipped
+        header = self.separator.join(map(str, range(spare + 1)))
+        columns = sorted({0, *wanted.values(), spare})
+        parse = partial(
+            pl.read_csv,
+            separator=self.separator,
+            columns=columns,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        )
+        # Beside semicolons, 1.050 may be a thousand and fifty, which only the text shows.
+        numeric = [key for key in self.numeric if key in wanted and self.separator != ";"]
+        kinds = {str(wanted[key]): pl.Float64 for key in numeric}
         for first_line, text, messages in self._texts():
-            frame = pl.read_csv(
-                f"{header}\n{text}".encode(),
-                separator=self.separator,
-                columns=sorted({0, *wanted.values(), *spare}),
-                infer_schema=False,
-                truncate_ragged_lines=True,
-            )
+            source = f"{header}\n{text}".encode()
+            try:
+                frame = parse(source, schema_overrides=kinds)
+            except pl.exceptions.ComputeError:  # `Piece.numbers` knows what else people write
+                frame, kinds = parse(source), {}
             lines = np.arange(len(frame)) + first_line
             cells = {key: frame[str(index)] for key, index in wanted.items()}
-            for extra in (frame[str(index)] for index in spare):
-                if extra.count() and len(rows := (extra.str.strip_chars() != "").arg_true()):
-                    self.request.refuse(
-                        f"line {lines[rows[0]]} has more cells than the header has names. "
-                        f"Name every column, and quote cells that hold {self.separator!r}."
-                    )
+            slipped = frame[str(spare)]
+            if self.strict and slipped.count() and (rows := slipped.str.contains(r"\S")).any():
+                self.request.refuse(
+                    f"line {lines[rows.arg_true()[0]]} has more cells than the header has names. "
+                    f"Name every column, and quote cells that hold {self.separator!r}."
+                )
             piece = Piece(self.request, cells, lines, self.separator, messages)
             if frame["0"].has_nulls():  # as in blank rows
                 piece = piece.where(
