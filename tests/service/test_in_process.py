@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 import gazestate
+from gazestate_drivers.samples import Block
+from gazestate_drivers.simulator import Simulation
 from tests.clients.guide import blocks
 from tests.service.helpers import write_model
 from tests.tracker import simulated_block, table_columns
@@ -27,7 +29,8 @@ def test_numbers_lists_and_arrays_give_the_same_states(block):
     assert at_once[0].workload.reason == "warming_up"
     assert gaze.latest() == at_once[-1]
     assert isinstance(gaze.latest(), gazestate.State)
-    assert all(estimate.label for estimate in gaze.latest().states.values())
+    reasons = {name: each.reason for name, each in gaze.latest().states.items() if not each.label}
+    assert (reasons, gaze.latest().gaze_reason) == ({"presence": "no_screen"}, "no_screen")
 
 
 def test_the_manuals_example_ends_with_a_label(capsys):
@@ -68,13 +71,43 @@ def test_luminance_comes_by_call_or_by_column(block):
 
 def test_the_reference_can_be_fixed_and_learned_afresh(block):
     gaze = gazestate.InProcess()
-    with pytest.raises(gazestate.GazestateError, match="Too little pupil"):
+    gaze.push(**table_columns(block[: 7 * 60]))
+    with pytest.raises(gazestate.GazestateError, match=r"too little valid pupil.*: [67](\.5)? s"):
         gaze.fix_reference()
-    gaze.push(**table_columns(block[:-60]))
-    gaze.fix_reference(30)
+    gaze.push(**table_columns(block[7 * 60 : -60]))
+    assert gaze.fix_reference(30)["valid_s"] == pytest.approx(30, abs=2)
     assert gaze.reference["kind"] == "fixed"
     gaze.reset_reference()
     assert gaze.push(**table_columns(block[-60:]))[-1].workload.reason == "warming_up"
+
+
+def test_regions_gaze_and_events():
+    simulation = Simulation("regions")
+    gaze = gazestate.InProcess(topics=["blink"], screen_mm="531x299")
+    gaze.set_regions(simulation.scenario.regions)
+
+    def push(duration_s, **condition):
+        simulation.control(**condition)
+        blocks = [item for item in simulation.step(duration_s) if isinstance(item, Block)]
+        return gaze.push(**table_columns(Block.join(blocks)))[-1]
+
+    push(20, region="text")
+    state = push(10, region="hint")
+    assert (gaze.region, state.gaze.region, state.presence.label) == ("hint", "hint", "on_screen")
+    assert (state.gaze.x, state.gaze.y) == pytest.approx((0.75, 0.8), abs=0.15)
+    assert (push(5, off_screen=True).presence.label, gaze.region) == ("off_screen", None)
+
+    events = gaze.events()
+    entered = [each["region"] for each in events if each.get("event") == "enter"]
+    assert (entered[-2:], {each["type"] for each in events}) == (
+        ["text", "hint"],
+        {"region", "blink"},
+    )
+    assert gaze.events() == []
+    hint = gaze.region_statistics()["hint"]
+    assert (hint["visits"], hint["dwell_s"]) == (1, pytest.approx(10, abs=0.5))
+    with pytest.raises(gazestate.GazestateError, match=r"'hint'.*shares of the screen"):
+        gaze.set_regions({"hint": (100, 100, 640, 480)})
 
 
 def test_an_eye_that_repeats_its_last_value_hides_no_blink(block):

@@ -37,7 +37,7 @@ class Batches:
     """Reads one sender's batches by the rules of a table, as if they were its rows."""
 
     def __init__(self, screen: ScreenHints) -> None:
-        self.screen: Screen | None = None  # of the last batch, if its gaze was on a screen
+        self.screen: Screen | None = None  # of the last batch with gaze, if that was on a screen
         self._changes = Changes(screen)
         self._signals: dict[tuple[str, ...], Signals] = {}  # for the last batch's columns
         self._recent_t: deque[float] = deque(maxlen=_TELLING_TIMES)
@@ -82,7 +82,9 @@ class Batches:
         signals = signals or Signals(named, Screen.resolve(self._changes.screen))
         signals.check_flags(values)
         self._changes, inputs = self._changes.after(t, values)
-        self._signals, self.screen = {names: signals}, signals.screen
+        self._signals = {names: signals}
+        if signals.has_gaze:
+            self.screen = signals.screen
         return Batch(t, values, signals, inputs)
 
     def _impossible_step_s(self, t: Floats) -> float | None:

@@ -21,6 +21,8 @@ def test_lists_arrays_and_plain_numbers():
     block = batches.read(numbers).block()
     np.testing.assert_allclose(block.gaze_deg, [[[np.nan, np.nan], [45, 0]]])
     assert (block.t.tolist(), batches.screen.size_px) == ([0.02], (200, 100))
+    batches.read(GOOD)
+    assert batches.screen, "a batch without gaze says nothing of the screen"
 
 
 def test_markers_and_light_count_where_they_change_across_batches():
