@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazestate_drivers.errors import GazestateError
-from gazestate_drivers.inputs import Item, Marker, NewPerson, Silence
+from gazestate_drivers.inputs import Item, Marker, Memory, NewPerson, Silence
 from gazestate_drivers.recording import Recording
 from gazestate_drivers.samples import Block
 from gazestate_drivers.source import SourceStatus
@@ -183,7 +183,7 @@ def _looped(recording: Recording) -> Iterator[Item]:
                     step_s = min(float(np.median(np.diff(item.t))), GAP_S)
             elif lap == 0 and not isinstance(item, Block | Marker):
                 last_t = max(last_t, item.t)
-            if lap == 0 or not isinstance(item, NewPerson):
+            if lap == 0 or not isinstance(item, NewPerson | Memory):
                 yield replace(item, t=item.t + lap * lap_s)  # type: ignore[arg-type]
         if first_t > last_t:
             return

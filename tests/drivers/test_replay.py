@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from gazestate_drivers.errors import GazestateError, RecordingError
-from gazestate_drivers.inputs import Luminance, Marker, NewPerson, Silence
+from gazestate_drivers.inputs import Luminance, Marker, Memory, NewPerson, Silence
 from gazestate_drivers.recording import Recording
 from gazestate_drivers.replay import Replay
 from gazestate_drivers.samples import Block
@@ -97,12 +97,12 @@ def test_a_fault_further_on_ends_the_replay_with_its_cause():
 
 
 def test_a_loop_is_one_person_on_one_clock():
-    person = NewPerson(7.0, 0.0, 28)
-    player = Player([person, Marker(7.0, "go"), samples(7, 1)], loop=True)
+    person, memory = NewPerson(7.0, 0.0, 28), Memory(7.0, "{}")
+    player = Player([person, memory, Marker(7.0, "go"), samples(7, 1)], loop=True)
     player.play(3.5)
     np.testing.assert_allclose(np.diff(player.t), 0.01)
     others = [item for item in player.items if not isinstance(item, Block)]
-    assert others == [person, *(Marker(approx(t), "go") for t in (7, 8, 9, 10))]
+    assert others == [person, memory, *(Marker(approx(t), "go") for t in (7, 8, 9, 10))]
 
 
 @given(
