@@ -22,6 +22,7 @@ _AREA, _LOST_PX = 0, 1e8
 _CHECK_AND_FIX = 2
 
 _STRETCH_SAMPLES = 1 << 15
+_LONGEST_STEP_MS = 1000  # within a block and to its end; in sound files it is a few
 
 
 class Stretch(NamedTuple):
@@ -60,6 +61,7 @@ def load(path: Path) -> Edf:
     next_kind, element = api.edf_get_next_data, api.edf_get_float_data
     sample_bytes = ctypes.sizeof(api.FSAMPLE)
     edf, raw, is_area, is_recording = Edf([], [], [], False), bytearray(), True, False
+    ends_ms: list[float] = []
 
     def end_stretch() -> None:
         if raw:
@@ -68,7 +70,7 @@ def load(path: Path) -> Edf:
 
     while kind := next_kind(file):
         if kind == _SAMPLE:
-            raw.extend(ctypes.string_at(element(file), sample_bytes))
+            raw.extend(element(file).contents.fs)
             if len(raw) == _STRETCH_SAMPLES * sample_bytes:
                 end_stretch()
         elif kind == _MESSAGE:
@@ -80,8 +82,25 @@ def load(path: Path) -> Edf:
             if is_recording := bool(block.state):
                 edf.starts_ms.append(float(block.time))
                 is_area = block.pupil_type == _AREA
+            else:
+                ends_ms.append(float(block.time))
     end_stretch()
+    _check_times(edf, ends_ms)
     return edf._replace(is_whole=not is_recording)
+
+
+def _check_times(edf: Edf, ends_ms: list[float]) -> None:
+    """The format has no checksum, and at damage the library skips samples or makes some up."""
+    t_ms = np.concatenate([[], *(stretch.t_ms for stretch in edf.stretches)])
+    if (np.diff(t_ms) < 0).any():
+        raise ValueError("its time goes back")
+    if len(edf.starts_ms) - len(ends_ms) not in (0, 1):
+        raise ValueError("its recording blocks do not end")
+    blocks = np.split(t_ms, t_ms.searchsorted(edf.starts_ms[1:]))
+    for number, times in enumerate(blocks):
+        steps_ms = np.diff(np.append(times, ends_ms[number : number + 1]))
+        if (np.abs(steps_ms) > _LONGEST_STEP_MS).any():
+            raise ValueError("a recording block has lost samples")
 
 
 def _text(message: Any) -> bytes:

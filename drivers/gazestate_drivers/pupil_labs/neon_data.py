@@ -3,7 +3,8 @@
 import math
 import struct
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from gazestate_drivers.driver import NOWHERE, Point, Sample
@@ -71,17 +72,20 @@ class _Usual:
 
     def __init__(self, memory_s: float) -> None:
         self._memory_s = memory_s
-        self._mean = math.nan
+        self._mean = 0.0  # until the first value
 
-    def ratio(self, value: float, step_s: float) -> float:
-        """The value as a share of the mean so far, which it then joins."""
-        if not 0 < value < math.inf:
-            return math.nan
-        if math.isnan(self._mean):
-            self._mean = value
-        ratio = value / self._mean
-        self._mean += (value - self._mean) * min(step_s / self._memory_s, 0.5)
-        return ratio
+    def ratios(self, values: Iterable[float], steps_s: Iterable[float]) -> list[float]:
+        """Each value as a share of the mean so far, which it then joins."""
+        mean, memory_s, ratios = self._mean, self._memory_s, []
+        for value, step_s in zip(values, steps_s, strict=True):
+            if not 0 < value < math.inf:
+                ratios.append(math.nan)
+                continue
+            mean = mean or value
+            ratios.append(value / mean)
+            mean += (value - mean) * (step_s / memory_s if 2 * step_s < memory_s else 0.5)
+        self._mean = mean
+        return ratios
 
 
 class BlinkFinder:
@@ -104,33 +108,50 @@ class BlinkFinder:
         self._last_t = math.inf
 
     def blank(self, readings: Iterable[NeonReading]) -> list[Sample]:
-        samples = []
-        for reading in readings:
-            left_shut, right_shut = self._shut(reading, max(reading.t - self._last_t, 0.0))
-            self._last_t = reading.t
-            left_mm, right_mm = reading.pupils_mm
-            lids = reading.apertures_mm
-            samples.append(
-                Sample(
-                    reading.t,
-                    *(NOWHERE if left_shut else reading.left_deg),
-                    *(NOWHERE if right_shut else reading.right_deg),
-                    left_mm if left_mm > 0 and not left_shut else math.nan,
-                    right_mm if right_mm > 0 and not right_shut else math.nan,
-                    channels={EYELID: (max(lids[0], 0.0), max(lids[1], 0.0))} if lids else {},
-                )
-            )
+        samples: list[Sample] = []
+        for has_lids, alike in groupby(readings, lambda each: each.apertures_mm is not None):
+            run = list(alike)
+            t, _, _, pupils_mm, lids_mm = zip(*run, strict=True)
+            by_eye = [*zip(*(lids_mm if has_lids else pupils_mm), strict=True)]
+            samples += map(_sample, run, *self.shut(t, by_eye, has_lids))
         return samples
 
-    def _shut(self, reading: NeonReading, step_s: float) -> tuple[bool, ...]:
-        if reading.apertures_mm is not None:
-            return tuple(
-                usual.ratio(mm, step_s) < self._SHUT_SHARE or mm < self._SHUT_MM
-                for usual, mm in zip(self._apertures, reading.apertures_mm, strict=True)
-            )
+    def shut(
+        self, t: Sequence[float], sizes_mm: Sequence[Sequence[float]], are_lids: bool
+    ) -> list[list[bool]]:
+        """Whether each eye is shut, from each eye's apertures or else from its pupil's sizes."""
+        steps_s = [now - last if now > last else 0.0 for last, now in pairwise([self._last_t, *t])]
+        self._last_t = t[-1]
+        if are_lids:
+            return [
+                self._lid_is_shut(usual.ratios(mm, steps_s), mm)
+                for usual, mm in zip(self._apertures, sizes_mm, strict=True)
+            ]
         if self.reported is not None:
-            return (any(start <= reading.t <= end for start, end in tuple(self.reported)),) * 2
-        for usual, mm in zip(self._pupils, reading.pupils_mm, strict=True):
-            if abs(usual.ratio(mm, step_s) - 1) > self._PUPIL_JOLT:
-                self._jolt_t = reading.t
-        return (0 <= reading.t - self._jolt_t <= self._REOPENING_S,) * 2
+            blinks = tuple(self.reported)
+            return [[any(start <= now <= end for start, end in blinks) for now in t]] * 2
+        ratios = [
+            usual.ratios(mm, steps_s) for usual, mm in zip(self._pupils, sizes_mm, strict=True)
+        ]
+        is_shut = []
+        for now, left, right in zip(t, *ratios, strict=True):
+            if abs(left - 1) > self._PUPIL_JOLT or abs(right - 1) > self._PUPIL_JOLT:
+                self._jolt_t = now
+            is_shut.append(0 <= now - self._jolt_t <= self._REOPENING_S)
+        return [is_shut] * 2
+
+    def _lid_is_shut(self, ratios: list[float], apertures_mm: Sequence[float]) -> list[bool]:
+        pairs = zip(ratios, apertures_mm, strict=True)
+        return [ratio < self._SHUT_SHARE or mm < self._SHUT_MM for ratio, mm in pairs]
+
+
+def _sample(reading: NeonReading, left_shut: bool, right_shut: bool) -> Sample:
+    (left_mm, right_mm), lids = reading.pupils_mm, reading.apertures_mm
+    return Sample(
+        reading.t,
+        *(NOWHERE if left_shut else reading.left_deg),
+        *(NOWHERE if right_shut else reading.right_deg),
+        left_mm if left_mm > 0 and not left_shut else math.nan,
+        right_mm if right_mm > 0 and not right_shut else math.nan,
+        channels={EYELID: (max(lids[0], 0.0), max(lids[1], 0.0))} if lids else {},
+    )

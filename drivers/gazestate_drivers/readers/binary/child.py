@@ -30,7 +30,8 @@ def in_child(request: Request, load: Callable[[Path], T], damaged: str) -> T:
     except subprocess.TimeoutExpired:
         request.refuse(f"{damaged} (Its library did not finish in {timeout_s:.0f} s.)")
     except subprocess.CalledProcessError as failure:
-        said = failure.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        said = failure.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        said = said.partition(": ")[2][:200] or said[:200]  # without the exception's type
         request.refuse(f"{damaged} ({said if failure.returncode == 1 else 'Its library crashed.'})")
     if isinstance(result, native.UnreadableError):
         request.refuse(str(result))
