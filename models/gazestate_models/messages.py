@@ -6,7 +6,7 @@ The API's schemas are made from these declarations.
 from collections.abc import Mapping
 from typing import Annotated, Literal, NotRequired
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 Reason = Literal[
@@ -33,11 +33,20 @@ MAX_OWNERS = 16  # that have regions at one time
 MAX_NAME_LENGTH = 200
 RegionName = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 Owner = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
-# A region may reach beyond the screen, but not so far that pixels would pass for shares.
-_Edge = Annotated[float, Field(ge=-10, le=10, allow_inf_nan=False)]
-_Length = Annotated[float, Field(gt=0, le=10, allow_inf_nan=False)]
+MAX_SHARE = 10  # a region may reach beyond the screen, but pixels must not pass for shares
+
+
+def _in_shares(rectangle: tuple[float, ...]) -> tuple[float, ...]:
+    if max(map(abs, rectangle)) > MAX_SHARE:
+        raise ValueError("give left, top, width and height as shares of the screen, not as pixels")
+    return rectangle
+
+
+_Edge = Annotated[float, Field(allow_inf_nan=False)]
+_Length = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_Rectangle = Annotated[tuple[_Edge, _Edge, _Length, _Length], AfterValidator(_in_shares)]
 Rectangles = Annotated[
-    dict[RegionName, tuple[_Edge, _Edge, _Length, _Length]],
+    dict[RegionName, _Rectangle],
     Field(
         max_length=MAX_REGIONS,
         description="Left, top, width and height, in shares of the screen from its top left.",
@@ -87,8 +96,8 @@ class StateMessage(TypedDict):
     states: dict[str, Estimate]
     quality: Quality
     light: LightKnown
-    gaze: NotRequired[GazePlace | None]
-    gaze_reason: NotRequired[Annotated[Reason | None, Field(description="Why `gaze` is null.")]]
+    gaze: GazePlace | None
+    gaze_reason: Annotated[Reason | None, Field(description="Why `gaze` is null.")]
 
 
 # Sent after the state in which a label changed; None stands for an abstention.

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from pydantic import TypeAdapter
 
 from gazestate_drivers import inputs
 from gazestate_models.gaze.regions import Layout
 from gazestate_models.gaze.visits import Look, Visits
+from gazestate_models.messages import Rectangles
 from tests.models.gaze.looking import (
     BELOW,
     HALVES,
@@ -119,3 +121,16 @@ def test_a_new_region_is_announced_within_200_ms_of_a_coded_landing(shared):
     delays_s = lund.region_delays_s(recordings)
     assert len(delays_s) > 100
     assert np.median(delays_s) < 0.2
+
+
+@pytest.mark.parametrize(
+    ("rectangle", "why"),
+    [
+        ((100, 200, 300, 50), "not as pixels"),
+        ((0, 0, 0, 1), "than 0"),
+        ((np.nan, 0, 1, 1), "finite"),
+    ],
+)
+def test_what_is_no_rectangle_in_shares_is_refused(rectangle, why):
+    with pytest.raises(ValueError, match=why):
+        TypeAdapter(Rectangles).validate_python({"hint": rectangle})
