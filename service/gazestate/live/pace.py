@@ -15,6 +15,9 @@ log = logging.getLogger(__name__)
 READ_S = 0.05
 DOZE_S = 0.085  # while somebody watches the samples
 LONG_DOZE_S = 0.25
+# While somebody waits for gaze events. Twice as often would bring them 30 ms sooner, and cost
+# another point of a core (`python -m benchmarks footprint`).
+GAZE_EVERY_S = 0.125
 WAKE_EARLY_S = 0.003
 MAX_LAG_S = 1.0  # further behind than this, only the newest window is computed
 MAX_AGE_S = 2.0  # an older state is not served
@@ -37,23 +40,22 @@ class Pace:
     def behind(self) -> bool:
         return time.perf_counter() - self._skipped_s < BEHIND_S
 
-    def next_state_t(self, origin_t: float | None, engine_t: float | None) -> float:
-        if origin_t is None or engine_t is None:
-            return -math.inf
-        return engine_t + self._hop_s - (engine_t - origin_t) % self._hop_s
-
-    def read(self, due_t: float, watched: bool) -> list[Item]:
+    def read(
+        self, origin_t: float | None, engine_t: float | None, watched: bool, follows_gaze: bool
+    ) -> list[Item]:
         """Waking for each sample would cost more than all else, so doze until a message is near."""
-        link, due_s, now_t = self._link, -math.inf, self._source_t()
-        if now_t == -math.inf:
-            due_t = -math.inf
-        else:
+        link, due_t, due_s, now_t = self._link, -math.inf, -math.inf, self._source_t()
+        early_s = WAKE_EARLY_S
+        if now_t > -math.inf and engine_t is not None and origin_t is not None:
+            due_t = _next_t(engine_t, origin_t, self._hop_s)
+            if follows_gaze and (gaze_t := _next_t(engine_t, origin_t, GAZE_EVERY_S)) < due_t:
+                due_t, early_s = gaze_t, -WAKE_EARLY_S  # late, so that one look finds its sample
             due_s = (due_t - now_t) / self._speed + (link.driver.reorder_delay_s if link else 0.0)
         longest_s = DOZE_S if watched else LONG_DOZE_S
-        if due_s > WAKE_EARLY_S:
-            (link.doze if link else time.sleep)(min(due_s - WAKE_EARLY_S, longest_s))
+        if due_s > early_s:
+            (link.doze if link else time.sleep)(min(due_s - early_s, longest_s))
         if link:
-            return link.read(READ_S, due_t if due_s - WAKE_EARLY_S < longest_s else -math.inf)
+            return link.read(READ_S, due_t if due_s - early_s < longest_s else -math.inf)
         return self._source.read(WAKE_EARLY_S if due_s > -READ_S else READ_S)
 
     def skip_before_t(self, engine_t: float | None) -> float:
@@ -89,3 +91,7 @@ class Pace:
         """The source's time `age_s` ago. Minus infinity for a fast replay, which is never late."""
         t = self._source.time_at(time.perf_counter() - age_s) if self._speed <= 1 else None
         return -math.inf if t is None else t
+
+
+def _next_t(t: float, origin_t: float, step_s: float) -> float:
+    return t + step_s - (t - origin_t) % step_s

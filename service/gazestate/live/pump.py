@@ -201,7 +201,7 @@ class Pump:
     def _run(self, after_read: Callable[[], None]) -> None:
         while not self._ending.is_set():
             try:
-                items = self._pace.read(self._due_t(), self._dispatcher.wants("samples"))
+                items = self._read()
                 read_s = time.perf_counter()
                 with self._lock:
                     self._take(items, read_s)
@@ -214,19 +214,16 @@ class Pump:
                     self._dispatcher.send([self._blank("disconnected")])
                 self._ending.wait(min(self.settings.hop_s, 1.0))
 
-    def _due_t(self) -> float:
-        """Of the next message that anybody waits for."""
-        engine = self._engine
+    def _read(self) -> list[Item]:
+        engine, wants = self._engine, self._dispatcher.wants
         with self._lock:
-            state_t = self._pace.next_state_t(engine.origin_t, engine.now_t)
-            if engine.gaze_events or (self._dispatcher.wants("region") and engine.regions):
-                return min(state_t, engine.due_t)
-        return state_t
+            engine.gaze_events = wants("fixation") or wants("blink")
+            follows_gaze = engine.gaze_events or (wants("region") and bool(engine.regions))
+        return self._pace.read(engine.origin_t, engine.now_t, wants("samples"), follows_gaze)
 
     def _take(self, items: list[Item], read_s: float) -> None:
         engine = self._engine
         engine.skip_before_t = max(engine.skip_before_t, self._pace.skip_before_t(engine.now_t))
-        engine.gaze_events = self._dispatcher.wants("fixation") or self._dispatcher.wants("blink")
         if (screen := self._source.status.screen) != self._screen:
             self._screen = screen
             self._push(ScreenGeometry(self._now_t, screen, self._scale_is_stated))
