@@ -37,6 +37,7 @@ LIGHT_EXPONENT = -0.15  # a black screen then widens the pupil by 74% over a whi
 SHRINK_PER_YEAR = 0.005
 ESCAPE_SHARE = 0.12  # of a change of light, which the pupil at first overshoots by
 LID_CLOSING_S, LID_OPENING_S = 0.03, 0.06
+RISING_SHARE = 0.8  # of a blink: the lids drop at once, and rise long before the pupil is found
 OPEN_EYE_MM, EYELID_NOISE_MM = 10.0, 0.1
 NOD_CLOSING_S, NOD_SHUT_S, NOD_OPENING_S = 0.3, 0.8, 0.4  # a slow closure of a drowsy person
 NODS_PER_MIN = 10  # when as drowsy as can be
@@ -82,7 +83,7 @@ class Person:
         pupil_mm = self._pupil_mm(t) + scenario.pupil_noise_mm * noise[..., 2]
 
         # Before a lid hides the pupil it covers its top: it looks smaller, and its centre lower.
-        covered = self._covered(t)[:, None]
+        covered, lids_down = self._closures(t)
         gaze_deg[..., 1] += 4 * covered**2
         pupil_mm *= 1 - 0.4 * covered**2
 
@@ -96,19 +97,23 @@ class Person:
             gaze_deg[:] = np.where(np.isnan(gaze_deg), gaze_deg[:, ::-1], gaze_deg).mean(1)[:, None]
         if not scenario.eyelids:
             return Block(t, gaze_deg, pupil_mm)
-        eyelid_mm = OPEN_EYE_MM * self._eye_sizes * (1 - covered)
+        eyelid_mm = OPEN_EYE_MM * self._eye_sizes * (1 - lids_down)
         eyelid_mm += self._eyelid_rng.normal(0, EYELID_NOISE_MM, eyelid_mm.shape)
         channels = {EYELID: np.where(lost, np.nan, np.maximum(eyelid_mm, 0))}
         return Block(t, gaze_deg, pupil_mm, channels=channels)
 
-    def _covered(self, t: Floats) -> Floats:
-        """How far the lids are down, from 0 to 1."""
-        start_s, end_s = self._blinks.at(t).T
-        blink = np.minimum((t - start_s) / LID_CLOSING_S, (end_s - t) / LID_OPENING_S)
+    def _closures(self, t: Floats) -> tuple[Floats, Floats]:
+        """How far the pupil is lost to the tracker, and how far the lids are down: (n, 1) each."""
         start_s, end_s, from_drowsiness = self._nods.at(t).T
         nod = np.minimum((t - start_s) / NOD_CLOSING_S, (end_s - t) / NOD_OPENING_S)
         nod[from_drowsiness >= self._condition.drowsiness] = 0
-        return np.asarray(np.clip(np.maximum(blink, nod), 0, 1))
+        start_s, end_s = self._blinks.at(t).T
+        closing = (t - start_s) / LID_CLOSING_S
+        covered, lids_down = (
+            np.clip(np.maximum(np.minimum(closing, (end_s - t) / opening_s), nod), 0, 1)[:, None]
+            for opening_s in (LID_OPENING_S, RISING_SHARE * (end_s - start_s))
+        )
+        return covered, lids_down
 
     @property
     def _habits(self) -> Habits:
