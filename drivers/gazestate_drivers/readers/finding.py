@@ -11,16 +11,19 @@ from urllib.parse import parse_qsl, urlencode
 from gazestate_drivers.column_map.roles import has_signal
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.readers import bids_layout, gazestate_xdf, mapped, registry
-from gazestate_drivers.readers.contents import Request
+from gazestate_drivers.readers.binary import hdf5
+from gazestate_drivers.readers.contents import Request, stem_of
 from gazestate_drivers.readers.recognition import File
 from gazestate_drivers.results import result_kind
 
 log = logging.getLogger(__name__)
 
 DATA = re.compile(  # but not hidden, nor the lock of an open workbook
-    r"(?![.~]).+\.(parquet|xdf|xls[xmb]?|ods|(csv|tsv|txt|asc|gazedata)(\.gz)?)|livedata\.json\.gz",
+    r"(?![.~]).+\.(parquet|xdf|edf|h5|hdf5|xls[xmb]?|ods|(csv|tsv|txt|asc|gazedata)(\.gz)?)|livedata\.json\.gz",
     re.IGNORECASE,
 )
+# Of files with one name, these come last: an ASC stands for its EDF, and that for ioHub's copy.
+ORIGINALS = {".edf": 1, ".h5": 2, ".hdf5": 2}
 NOTES = re.compile(r"(readme|notes?|licen[cs]e|changes)\.txt", re.IGNORECASE)
 LOG_COLUMN = re.compile(r"trial|onset|start|condition|participant|subject|person|label")
 
@@ -37,7 +40,17 @@ def recordings_in(request: Request) -> list[Path]:
         (logs if kind == "log" else found).extend(_for_each(path_and_map, names))
     for path in logs if found else ():
         log.warning("Passed over %s, which has no column of gaze or pupil size.", path)
-    return found or logs
+    return _without_originals(found) or logs
+
+
+def _without_originals(paths: list[Path]) -> list[Path]:
+    """A recording counts once, even if it lies beside what it was converted from."""
+    ranks = [ORIGINALS.get(path.suffix.lower(), 0) for path in paths]
+    names = [(path.parent, stem_of(path).removesuffix("_gaze").lower()) for path in paths]
+    best = dict(sorted(zip(names, ranks, strict=True), reverse=True))
+    return [
+        path for path, name, rank in zip(paths, names, ranks, strict=True) if rank == best[name]
+    ]
 
 
 def people_in(path: Path, request: Request) -> list[Path]:
@@ -54,7 +67,9 @@ def _look_into(request: Request) -> tuple[Literal["known", "log", "other"], list
     try:
         file = File.of(request).chosen(registry.reader_of)
         if found := registry.reader_of(file):
-            takes_map = file.head.startswith(gazestate_xdf.MAGIC) or mapped.by_map(file)
+            takes_map = file.head.startswith((gazestate_xdf.MAGIC, hdf5.MAGIC)) or mapped.by_map(
+                file
+            )
             return "other" if takes_map else "known", found.people()
         sheet = mapped.any_sheet(file)
         if sheet and any(map(LOG_COLUMN.search, sheet.keys)):

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gazestate_drivers.driver import NOWHERE
 from gazestate_drivers.errors import RecordingError
 from gazestate_drivers.geometry import Screen
 from gazestate_drivers.pupil_labs import scene
-from gazestate_drivers.pupil_labs.neon_data import BlinkFinder, NeonReading
+from gazestate_drivers.pupil_labs.neon_data import BlinkFinder
 from gazestate_drivers.readers.contents import Contents, Request, Rows, positive
 from gazestate_drivers.readers.people import one_person
 from gazestate_drivers.readers.pupil_folder import Folder
@@ -135,11 +134,9 @@ def with_blinks(pieces: Iterable[Floats], has_lids: bool, finds_blinks: bool) ->
     for values in pieces:
         sizes_mm, is_shut = positive(values[:, 1:3]), np.zeros(len(values), bool)
         if finds_blinks and len(values):
-            samples = finder.blank(
-                NeonReading(t, NOWHERE, NOWHERE, (left, right), (a, b) if has_lids else None)
-                for t, left, right, a, b in values.tolist()
-            )
-            sizes_mm = np.array([(sample.left_pupil, sample.right_pupil) for sample in samples])
+            judged_mm = values[:, 3:] if has_lids else values[:, 1:3]
+            shut = finder.shut(values[:, 0].tolist(), judged_mm.T.tolist(), has_lids)
+            sizes_mm[np.transpose(shut)] = np.nan
             is_shut |= np.isnan(sizes_mm).all(axis=1) & (values[:, 1:3] > 0).any(axis=1)
         yield np.column_stack([values[:, 0], sizes_mm, values[:, 3:], is_shut * BLINKING])
 

@@ -21,6 +21,7 @@ from gazestate_drivers.readers import (
     tobii_glasses,
     tobii_sdk,
 )
+from gazestate_drivers.readers.binary import edf, hdf5, neon_native
 from gazestate_drivers.readers.contents import Contents, Request
 from gazestate_drivers.readers.recognition import (
     File,
@@ -41,6 +42,8 @@ def _xdf(request: Request) -> Contents:
 # The first that fits reads the file.
 FORMATS = (
     by_magic(gazestate_xdf.MAGIC, lambda request: gazestate_xdf.read(request) or _xdf(request)),
+    by_magic(edf.MAGIC, edf.read),
+    by_magic(hdf5.MAGIC, hdf5.read),
     by_name("*.pldata", lambda request: pupil_core.read_recorded(request, [request.path])),
     by_name(bids_layout.SAMPLES, bids.read),
     mapped.by_map,
@@ -61,10 +64,11 @@ FORMATS = (
     built_in.by_built_in_map,
 )
 # Devices whose recording is a folder. Each has `files(folder)` and `read_folder(request, paths)`.
-FOLDERS = (pupil_core, neon, tobii_glasses)
+FOLDERS = (pupil_core, neon, neon_native, tobii_glasses)
 # Tests for the files that lie beside a recording and are none themselves.
 COMPANIONS = (
     bids_layout.is_companion,
+    edf.is_of_another_kind,
     gazepoint.is_companion,
     tobii_sdk.is_companion,
     built_in.is_companion,
@@ -73,11 +77,9 @@ COMPANIONS = (
 TO_EXPORT = {
     ".idf": "SMI's binary IDF cannot be read. Export the samples as text, with IDF Converter or "
     "with BeGaze's raw data export.",
-    ".edf": "EyeLink's binary EDF cannot be read. Convert it to ASC with SR Research's edf2asc.",
-    ".h5": "HDF5 cannot be read. For Titta's files, save the `gaze` table as NAME.csv and the "
-    "`msg` table as NAME_msg.csv.",
+    ".edf": "it is no EyeLink file, or its beginning is damaged. EEG's EDF is another format.",
     ".zip": "it is compressed. Unpack it first.",
-    ".raw": "Neon's raw files cannot be read. Export CSV from Pupil Cloud or Neon Player.",
+    ".raw": "it is one part of a Neon recording. Name the folder that holds it.",
 }
 KNOWN = (
     "Give a table with commas, semicolons or tabs between its cells, or one of the formats in "

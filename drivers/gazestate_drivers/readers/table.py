@@ -155,7 +155,10 @@ class Table:
         else:
             numbers = piece.numbers(self._time.key, *keys).T
             t, numbers = numbers[0] / roles.TICKS_PER_S[self._time.role], numbers[1:]
-        texts = {role: piece.objects(self._keys[role]) for role in self._texts}
+        texts = {
+            role: piece.objects(self._keys[role], keeps_numbers=role in roles.FLAGS)
+            for role in self._texts
+        }
         for text in self._layout.no_marker if roles.MARKER in texts else ():
             texts[roles.MARKER][texts[roles.MARKER] == text] = None
         values = dict(zip(self._numbers, numbers, strict=True))

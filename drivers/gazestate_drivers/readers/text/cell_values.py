@@ -76,8 +76,10 @@ class Piece:
         texts = cells.str.strip_chars().str.replace(FORMULA_GUARD, "$1")
         return texts.replace(NO_TEXT, None)
 
-    def objects(self, key: str) -> NDArray[Any]:
+    def objects(self, key: str, keeps_numbers: bool) -> NDArray[Any]:
         """Flags or markers for NumPy, with None where missing, also as `-` or Python's `None`."""
+        if keeps_numbers and self.cells[key].dtype.is_numeric():
+            return self.cells[key].to_numpy()
         runs = self.text(key).rle().struct.unnest()
         texts = [None if text in ("-", "None") else text for text in runs["value"].to_list()]
         return np.array(texts, object).repeat(runs["len"].to_numpy())
