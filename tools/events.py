@@ -17,7 +17,7 @@ from gazestate_drivers.inputs import Regions
 from gazestate_drivers.samples import Block, Floats, Mask
 from gazestate_models.engine import Engine
 from gazestate_models.features.cleaning import runs
-from gazestate_models.features.detector import KINDS, TUNED, Events, Thresholds, find_events
+from gazestate_models.features.detector import TUNED, Event, Events, Thresholds, find_events
 from gazestate_models.gaze.regions import Layout
 
 # The detector does not tell pursuit from fixation, so tuning counts it as one.
@@ -60,7 +60,7 @@ def kappas(recordings: list[Coded], limits: Thresholds = TUNED) -> dict[str, flo
             np.concatenate([within(events[kind], t) for events, t in found]),
             (coded == kind.name.lower()).to_numpy(),
         )
-        for kind in KINDS
+        for kind in Event
     }
 
 

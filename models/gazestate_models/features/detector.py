@@ -12,7 +12,6 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gazestate_drivers.samples import Block, Floats
 from gazestate_models.features.series import MIN_BLINK_S, ROUNDING_S
@@ -29,11 +28,7 @@ REACH_S = 0.15  # slow motion further from fast motion or a loss is pursuit
 class Event(IntEnum):
     FIXATION = 0  # smooth pursuit too
     SACCADE = 1
-    BLINK = 3
-    LOST = 4
-
-
-KINDS = (Event.FIXATION, Event.SACCADE, Event.BLINK)
+    BLINK = 2
 
 
 @dataclass(frozen=True)
@@ -108,7 +103,8 @@ class Detector:
         if first >= len(t):
             return
         if not (self.fixation or self.movement):  # the stream begins like the end of a long loss
-            self.movement = _Movement(t.item(0), 0j, t.item(0), t.item(0), 0.0, False)
+            seen_t = t.item(1)  # the first sample that has a velocity
+            self.movement = _Movement(seen_t, 0j, seen_t, seen_t, can_be_blink=False)
         middles, velocities = track.velocities(first, limits.span_s)
         speeds = np.abs(velocities)
         noise = self.noise.follow(t[first:], speeds)
@@ -200,7 +196,7 @@ class Detector:
         """It ends where the motion began that has now turned fast or lost the eye."""
         fixation, track = self.fixation, self.track
         assert fixation is not None
-        earliest_t = max(violent_t - REACH_S, fixation.start_t + ROUNDING_S)
+        earliest_t = max(violent_t - REACH_S, math.nextafter(fixation.start_t, math.inf))
         end_t = max(min(self.stir_t[0], violent_t), earliest_t)
         first, end = track.latest(fixation.start_t, end_t)
         sum_deg = track.sums_deg.item(end) - fixation.sum_before_deg
@@ -227,7 +223,7 @@ class Detector:
             kind, end_t, to_deg = Event.SACCADE, movement.landing_t or start_t, movement.to_deg
         elif movement.can_be_blink and movement.lost_s <= MAX_BLINK_S:
             kind = Event.BLINK
-        if kind:
+        if kind is not None:
             self.found.append(
                 Finding(known_t, kind, movement.start_t, end_t, movement.from_deg, to_deg)
             )
@@ -268,7 +264,7 @@ def find_events(blocks: Iterable[Block], limits: Thresholds = TUNED) -> dict[Eve
         for each in detector.found
         if each.end_t is not None and (each.kind is Event.BLINK or detector.has_gaze(each.start_t))
     ]
-    return {kind: _listed([each for each in whole if each.kind is kind]) for kind in KINDS}
+    return {kind: _listed([each for each in whole if each.kind is kind]) for kind in Event}
 
 
 def _listed(found: list[Finding]) -> Events:
@@ -276,16 +272,3 @@ def _listed(found: list[Finding]) -> Events:
     points = np.array([(each.at_deg, each.to_deg) for each in found], complex)
     places = points.view(float).reshape(-1, 2, 2)
     return Events(times[:, 0], times[:, 1], places[:, 0], places[:, 1])
-
-
-def detect_events(t: Floats, gaze_deg: Floats) -> NDArray[np.int8]:
-    """One `Event` for each sample of a gaze (n, axis) that is NaN where the eye was not seen."""
-    block = Block.missing(t)
-    block.gaze_deg[:, 0] = gaze_deg
-    kinds = np.full(len(t), Event.LOST, np.int8)
-    for kind, events in find_events([block]).items():
-        kinds[events.start_t.searchsorted(t, "right") > events.end_t.searchsorted(t, "right")] = (
-            kind
-        )
-    kinds[(kinds != Event.BLINK) & np.isnan(gaze_deg[:, 0])] = Event.LOST
-    return kinds

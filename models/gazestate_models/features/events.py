@@ -6,11 +6,11 @@ import numpy as np
 
 from gazestate_drivers.samples import Floats
 from gazestate_models.card import Signal
-from gazestate_models.features.detector import KINDS, Event, Events, find_events
+from gazestate_models.features.detector import Event, Events, find_events
 from gazestate_models.features.window import Window
 
 NAMES = (
-    *(f"{kind.name.lower()}_{measure}" for kind in KINDS for measure in ("rate_hz", "duration_s")),
+    *(f"{kind.name.lower()}_{measure}" for kind in Event for measure in ("rate_hz", "duration_s")),
     "saccade_amplitude_deg",
 )
 

@@ -101,7 +101,8 @@ class Track:
             sums_deg[middles] - sums_deg[starts]
         )
         twice_apart_s = (t[first:] - t[starts]) + (t[afters] - t[middles - 1])
-        return middles, moved_deg * (2 / (half * twice_apart_s))
+        # Samples that were stamped as they came in a burst are not so close as they seem.
+        return middles, moved_deg * (2 / (half * np.maximum(twice_apart_s, span_s)))
 
     def _merge(self, block: Block) -> Points:
         """The mean of the eyes. One eye alone is moved by half of their mean disparity so far."""

@@ -1,7 +1,7 @@
 """Drowsiness as the share of the last minute that the lids spent in slow closures.
 
 This is PERCLOS (Wierwille et al. 1994) with the eye counted as closed when it is half shut, and
-without the closures that are as short as blinks. Nothing here is fitted.
+without the closures that are as short as blinks.
 """
 
 from bisect import bisect_left, insort
@@ -60,8 +60,8 @@ class Eyelids:
         self._read_until(block.t.item(0))
         lids = block.channels[EYELID]
         lids = np.where(np.isfinite(lids) & (lids >= 0), lids, np.nan)
-        # The wider eye, since a wink or one badly seen lid is no drowsiness.
-        opening = np.fmax(lids[:, LEFT], lids[:, RIGHT])
+        left, right = lids[:, LEFT], lids[:, RIGHT]
+        opening = np.fmin(left, right) / 2 + np.fmax(left, right) / 2  # or the one that is seen
         known = ~np.isnan(opening)
         t, opening = block.t[known], opening[known]
         if len(t):

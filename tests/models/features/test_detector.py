@@ -59,6 +59,13 @@ def test_neither_a_dropout_nor_the_loss_of_one_eye_ends_a_fixation():
     assert onsets_s(block, Event.FIXATION) == pytest.approx(expected, abs=0.01)
 
 
+def test_times_that_come_in_bursts_do_not_turn_noise_into_saccades():
+    block = scan(250)
+    rows = np.arange(len(block))
+    block.t[:] = rows // 4 * 0.016 + rows % 4 * 1e-5
+    assert onsets_s(block, Event.SACCADE) == pytest.approx(SACCADES_S, abs=0.05)
+
+
 @pytest.mark.parametrize("count", [0, 1, 2, 3])
 def test_a_handful_of_samples_has_no_events(count):
     assert not any(len(events.start_t) for events in find_events([scan(250)[:count]]).values())
