@@ -23,6 +23,7 @@ POLL_S = 0.02  # samples are handed over in batches this far apart
 HURRIED_LAG_S = 0.1  # above speed 1, how far the replay may run ahead of a slow reader
 LARGEST_READ_S = 20  # and how much of the recording one read then holds at most
 LOOK_AHEAD_ITEMS = 100_000
+KEPT_LEGS = 32  # for markers that name a moment of the last few seconds
 
 
 class _Leg(NamedTuple):
@@ -86,8 +87,8 @@ class Replay:
         if not self._legs:
             self._fill()
         wall_s = self._clock()
-        if (lag_s := wall_s - self._read_s - self._patience_s) > 0:
-            self._legs = tuple(leg._replace(wall_s=leg.wall_s + lag_s) for leg in self._legs)
+        if wall_s > self._read_s + self._patience_s:
+            self._stand_still(self._read_s + self._patience_s, wall_s)
         self._read_s = wall_s
         items: list[Item] = []
         while (now_t := self.time_at(wall_s)) is not None and (item := self._take(now_t)):
@@ -98,6 +99,17 @@ class Replay:
             if not self.status.connected:
                 items.append(Silence(now_t))
         return items
+
+    def _stand_still(self, from_s: float, until_s: float) -> None:
+        """Earlier moments keep their times, or markers that are placed late would change order."""
+        begun = (at for at, leg in enumerate(self._legs) if leg.wall_s <= from_s)
+        past = self._legs[: max(begun, default=0) + 1]
+        t = past[-1].t + (from_s - past[-1].wall_s) * past[-1].speed
+        to_come = [
+            leg._replace(wall_s=leg.wall_s + until_s - from_s) for leg in self._legs[len(past) :]
+        ]
+        pause = (_Leg(from_s, t, 0.0), _Leg(until_s, t, past[-1].speed))
+        self._legs = (*past[-KEPT_LEGS:], *pause, *to_come)
 
     def _take(self, now_t: float) -> Item | None:
         """The next item, or as much of a block as is due."""
@@ -146,7 +158,7 @@ class Replay:
             legs.append(_Leg(left_s, left_t, (resume_t - left_t) / wait_s))
         if legs or self._ended:
             legs.append(_Leg(left_s + wait_s, resume_t, 1.0 if self._ended else self._speed))
-        self._legs = (*self._legs[-8:], *legs)
+        self._legs = (*self._legs[-KEPT_LEGS:], *legs)
 
     def _next_item(self) -> Item | None:
         try:

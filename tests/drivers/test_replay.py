@@ -55,6 +55,15 @@ def test_late_reads_cause_no_drift():
     assert player.t[-1] == approx(27.413, abs=0.01)
 
 
+def test_a_moment_keeps_its_time_while_a_hurried_replay_waits():
+    player, moments = Player([samples(0, 100)], speed=30), {}
+    for step_s in (0.05, 0.3, 0.02, 0.15, 0.05):
+        player.wall_s += step_s
+        moments[player.wall_s] = player.replay.time_at(player.wall_s)
+        player.replay.read(0)
+    assert [*map(player.replay.time_at, moments)] == approx([*moments.values()])
+
+
 def test_a_hurried_replay_waits_for_its_reader():
     player = Player([samples(0, 100)], speed=10)
     player.wall_s = 5.0
