@@ -1,5 +1,6 @@
 """Runs independent jobs on several cores, with a progress bar where there is a terminal."""
 
+import time
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -8,6 +9,8 @@ from rich.console import Console
 from rich.progress import track
 
 T = TypeVar("T")
+
+WORKERS_START_S = 4.0  # twice what one takes to import scikit-learn
 
 
 def progress(steps: Iterable[T], what: str, total: int) -> Iterable[T]:
@@ -29,3 +32,13 @@ def run_all(
     function: Callable[..., T], calls: list[tuple[Any, ...]], what: str, jobs: int
 ) -> list[T]:
     return list(run_each(function, calls, what, jobs))
+
+
+def run_all_unless_quick(
+    function: Callable[..., T], calls: list[tuple[Any, ...]], what: str, jobs: int
+) -> list[T]:
+    """For calls that may take no time. The first is made here, and shows if workers would pay."""
+    started_s = time.perf_counter()
+    first = function(*calls[0])
+    left_s = (time.perf_counter() - started_s) * (len(calls) - 1)
+    return [first, *run_all(function, calls[1:], what, jobs if left_s > WORKERS_START_S else 1)]

@@ -1,20 +1,17 @@
 """The one way to write an output file: never half of one, and never over the user's data."""
 
-import csv
 import errno
-import io
 import os
-import re
 import signal
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import gettempdir
 from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from gazestate import overwriting
 from gazestate_drivers.errors import GazestateError
@@ -27,7 +24,6 @@ Rows = Iterable[Mapping[str, Any]]
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 NUMBER = r"^[-+]?\d*\.?\d+$"  # which a spreadsheet may well take for one
-TEXT_COLUMNS = (".label", ".reason", "marker")  # text even in a file where they stay empty
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _RUN = os.urandom(4).hex()
 
@@ -58,7 +54,7 @@ def _replacing(path: Path, kind: Kind, remember: bool) -> Iterator[BinaryIO]:
     # A table is a recording, and may be the only copy of one, so just its own bytes replace it.
     is_result = kind != "table"
     if is_result:
-        check_replaceable(path, kind)
+        overwriting.check(path, kind, overwriting.recall(path, kind))
     with _partial(path) as file:
         yield file
         partial = _finished(file)
@@ -66,10 +62,6 @@ def _replacing(path: Path, kind: Kind, remember: bool) -> Iterator[BinaryIO]:
         partial.replace(path.resolve())
     if is_result and remember:
         overwriting.remember(path, kind)
-
-
-def check_replaceable(path: Path, kind: Kind) -> None:
-    overwriting.check(path, kind, overwriting.recall(path, kind))
 
 
 def check_study_folder(folder: Path, names: Collection[str]) -> None:
@@ -203,7 +195,7 @@ def write_table(table: "pl.DataFrame | pl.LazyFrame", file: BinaryIO, file_forma
         text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
         is_formula = text.str.head(1).is_in(FORMULA_STARTS) & ~text.str.contains(NUMBER)
         guarded = pl.when(is_formula).then("'" + text).otherwise(text).name.keep()
-        rows.with_columns(guarded).rename(inert).sink_csv(file)
+        rows.with_columns(guarded).rename(_inert).sink_csv(file)
 
 
 def write_jsonl(rows: Rows, file: BinaryIO) -> None:
@@ -211,58 +203,5 @@ def write_jsonl(rows: Rows, file: BinaryIO) -> None:
         file.write(to_json(row, inf_nan_mode="null") + b"\n")
 
 
-def write_csv(rows: Rows, file: BinaryIO, header: Iterable[str] = ()) -> None:
-    """`header` names columns that come first, and are there even without rows."""
-    with _spooled(rows) as (spool, seen), spool.open("rb") as lines:
-        columns = dict.fromkeys([*header, *seen])
-        text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-        writer = csv.writer(text)
-        writer.writerow(map(inert, columns))
-        for row in map(from_json, lines):
-            writer.writerow(inert(row.get(name)) for name in columns)
-        text.detach()
-
-
-def write_parquet(rows: Rows, file: BinaryIO) -> None:
-    import polars as pl
-
-    with _spooled(rows) as (spool, columns):
-        schema = pl.Schema({name: _widest(name, kinds) for name, kinds in columns.items()})
-        table = pl.scan_ndjson(spool, schema=schema) if columns else pl.LazyFrame()
-        table.sink_parquet(file, row_group_size=8192)
-
-
-@contextmanager
-def _spooled(rows: Rows) -> Iterator[tuple[Path, dict[str, set[type]]]]:
-    """The rows on disk, and the types seen in each column.
-
-    A header cannot be written earlier: a recording may swap in a new state at any time.
-    """
-    columns: dict[str, set[type]] = {}
-
-    def noted(row: Mapping[str, Any]) -> Mapping[str, Any]:
-        for name, value in row.items():
-            columns.setdefault(name, set()).add(type(value))
-        return row
-
-    with TemporaryDirectory(prefix="gazestate-") as folder:
-        spool = Path(folder, "rows.jsonl")
-        with spool.open("wb") as file:
-            write_jsonl(map(noted, rows), file)
-        yield spool, columns
-
-
-def _widest(name: str, kinds: set[type]) -> type:
-    seen = kinds - {type(None)}
-    if str in seen or (not seen and name.endswith(TEXT_COLUMNS)):
-        return str
-    return seen.pop() if seen in ({int}, {bool}) else float
-
-
-def inert(value: Any) -> Any:
-    """Keep a spreadsheet from running a user's text as a formula."""
-    is_formula = isinstance(value, str) and value.startswith(FORMULA_STARTS)
-    return f"'{value}" if is_formula and not re.match(NUMBER, value) else value
-
-
-WRITERS = {"jsonl": write_jsonl, "csv": write_csv, "parquet": write_parquet}
+def _inert(name: str) -> str:
+    return f"'{name}" if name.startswith(FORMULA_STARTS) else name

@@ -1,4 +1,3 @@
-import csv
 import io
 import shutil
 import subprocess
@@ -13,10 +12,6 @@ from gazestate_drivers.errors import GazestateError
 from tests.daemon import COMMAND, environment, run_command, wait_for
 from tests.service.helpers import assert_short_error, model_archive, write_table
 
-ROWS = [
-    {"t": 1, "a.label": None, "a.score": None, "seq": 1, "marker": "=cmd()"},
-    {"t": 1.5, "a.label": None, "a.score": -0.5, "seq": 2, "marker": 'é,"\n', "late": 2.0},
-]
 RESULTS = {
     "analysis": b"t,seq,workload.label,workload.score,valid,rate_hz,marker\r\n",
     "report": "<!doctype html>\n<title>p01.csv · gazestate</title>".encode(),
@@ -37,32 +32,6 @@ USERS_FILES = [
     b"PAR1 damaged",
 ]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and limits")
-
-
-def written(writer, rows):
-    file = io.BytesIO()
-    writer(iter(rows), file)
-    return file.getvalue()
-
-
-def test_csv_has_late_columns_and_no_formulas():
-    text = written(writing.write_csv, [*ROWS, {"@x": "-1+1"}]).decode()
-    assert list(csv.reader(io.StringIO(text, newline=""))) == [
-        ["t", "a.label", "a.score", "seq", "marker", "late", "'@x"],
-        ["1", "", "", "1", "'=cmd()", "", ""],
-        ["1.5", "", "-0.5", "2", 'é,"\n', "2.0", ""],
-        ["", "", "", "", "", "", "'-1+1"],
-    ]
-
-
-def test_parquet_keeps_values_and_gives_empty_columns_their_type():
-    table = pl.read_parquet(written(writing.write_parquet, ROWS))
-    assert table.to_dicts() == [{"late": None} | row for row in ROWS]
-    assert table.dtypes == [pl.Float64, pl.String, pl.Float64, pl.Int64, pl.String, pl.Float64]
-
-
-def test_no_rows_give_an_empty_table():
-    assert pl.read_parquet(written(writing.write_parquet, [])).is_empty()
 
 
 def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -210,20 +179,20 @@ def test_sigterm_leaves_no_partial_file_and_no_temporary_folder(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     command = [*COMMAND, "analyze", table, "--hop", "0.02", "--out", scratch / "out.csv"]
     with subprocess.Popen(command, env=environment({"TMPDIR": scratch})) as process:
-        wait_for(lambda: list(scratch.glob("gazestate-*/*")))
+        wait_for(lambda: list(scratch.glob(".out.csv.*.partial")))
         process.terminate()
     assert process.returncode == 143
     assert not [*scratch.glob("gazestate-*"), *scratch.glob("*out.csv*")]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-@pytest.mark.parametrize("writer", writing.WRITERS.values())
-def test_a_full_disk_is_named(writer):
+@pytest.mark.parametrize("file_format", ["csv", "parquet", "jsonl"])
+def test_a_full_disk_is_named(file_format):
     with (
         pytest.raises(GazestateError, match="No space left"),
         writing.output(Path("/dev/full"), "analysis") as file,
     ):
-        writer(ROWS, file)
+        writing.write_table(pl.DataFrame({"t": [1.5]}), file, file_format)
 
 
 @posix_only

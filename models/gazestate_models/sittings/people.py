@@ -91,16 +91,6 @@ class Roster:
         return dict(people)
 
 
-def find_people(
-    paths: Sequence[Path],
-    pattern: str | None = None,
-    screen: ScreenHints = readers.NO_HINTS,
-    skip: Iterable[Path | None] = (),
-    guess: bool = False,
-) -> list[Attribution]:
-    return Roster.find(paths, pattern, screen, skip, guess).recordings
-
-
 def check_namesakes(recordings: Iterable[tuple[Attribution, Sequence[Trial]]]) -> None:
     """Refuse one person's recordings if they may be of two, as `young/p01` and `old/p01` are.
 

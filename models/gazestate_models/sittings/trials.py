@@ -121,9 +121,3 @@ def _number(text: str) -> Decimal:
 
 def _with_padded_numbers(text: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text), text
-
-
-def __getattr__(name: str) -> object:
-    if name not in ("from_markers", "pairs"):
-        raise AttributeError(name)
-    return getattr(__import__("importlib").import_module(f"{__package__}.markers"), name)

@@ -6,10 +6,11 @@ import typer
 
 from gazestate.cli import labelled
 from gazestate.cli.options import given, shares, use_one_blas_thread
+from gazestate.trial_options import People, Trials
 from gazestate_drivers.errors import GazestateError
 
 
-@shares(labelled.Trials, labelled.People, labelled.Windows, labelled.AsServed, "files", "settings")
+@shares(Trials, People, labelled.Windows, labelled.AsServed, "files", "settings")
 def evaluate(
     context: typer.Context,
     recordings: labelled.Recordings,
@@ -46,7 +47,6 @@ def evaluate(
     use_one_blas_thread()
     from gazestate import writing
     from gazestate.offline import results
-    from gazestate.offline.results_page import evaluation_page
     from gazestate_models.model_file import load_model
     from gazestate_models.training.evaluation import judging, protocols
     from gazestate_models.training.evaluation.baseline import Baseline
@@ -76,6 +76,8 @@ def evaluate(
             corpus, candidates, protocol or None, serving, seed, jobs, folds
         )
         if page:
+            from gazestate.offline.results_page import evaluation_page
+
             page.write(evaluation_page(summary, examples, outcomes).encode())
         if table:
             writing.write_table(results.prediction_table(examples, outcomes), table, "csv")

@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gazestate.cli.options import configure, given
-from gazestate.trial_options import People as People
-from gazestate.trial_options import Trials as Trials
-from gazestate.trial_options import flag
+from gazestate.trial_options import People, Trials, flag
 from gazestate_drivers.errors import GazestateError
 
 if TYPE_CHECKING:

@@ -5,9 +5,10 @@ import typer
 
 from gazestate.cli import labelled
 from gazestate.cli.options import given, shares, use_one_blas_thread
+from gazestate.trial_options import People, Trials
 
 
-@shares(labelled.Trials, labelled.People, labelled.Windows, labelled.AsServed, "files", "settings")
+@shares(Trials, People, labelled.Windows, labelled.AsServed, "files", "settings")
 def train(
     context: typer.Context,
     recordings: labelled.Recordings,

@@ -69,8 +69,9 @@ def _curves(examples: Examples, found: Predictions) -> dict[str, Any]:
     """Of the score; with more than two labels, of all labels' probabilities together."""
     probabilities = found.probabilities[found.answered]
     happened = examples.truth[found.rows[found.answered], None] == np.arange(probabilities.shape[1])
-    scored = slice(int(probabilities.shape[1] == 2), None)
-    happened, claimed = happened[:, scored].ravel(), probabilities[:, scored].ravel().clip(0, 1)
+    if probabilities.shape[1] == 2:
+        happened, probabilities = happened[:, 1], probabilities[:, 1]
+    happened, claimed = happened.ravel(), probabilities.ravel().clip(0, 1)
     if len(np.unique(happened)) < 2:
         return {"roc": [[], []], "calibration": [[], []]}
     false_rate, true_rate, _ = roc_curve(happened, claimed)

@@ -20,10 +20,7 @@ def corpus_of(*paths, state="fatigue", **options):
 
 
 def test_the_card_has_each_studys_credit_and_figures(tmp_path):
-    studies = [
-        write_study(tmp_path / name, 1, seed, rate_hz=30)
-        for seed, name in enumerate(("lab", "field"))
-    ]
+    studies = [write_study(tmp_path / name, 1, seed) for seed, name in enumerate(("lab", "field"))]
     about = trainer.About("test", credits={"lab": ("Our lab", "CC0")})
     model, _ = trainer.train(
         LDA, corpus_of(*studies), about, ["studies"], serving=Serving(warm_up_s=0)

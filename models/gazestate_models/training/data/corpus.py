@@ -20,8 +20,7 @@ from gazestate_models.settings import MAX_WINDOW_S
 from gazestate_models.sittings.labelling import Labelling
 from gazestate_models.sittings.people import Attribution, Roster, check_namesakes
 from gazestate_models.sittings.rest import RestBlock
-from gazestate_models.sittings.sitting import Part
-from gazestate_models.sittings.sitting import Sitting as OneSitting
+from gazestate_models.sittings.sitting import Part, Sitting
 from gazestate_models.sittings.survey import Survey
 from gazestate_models.sittings.trials import (
     AmbiguityError,
@@ -60,10 +59,6 @@ class Selection:
     def wanted(self) -> tuple[str, ...]:
         """The labels to keep; none means all."""
         return tuple(map(level_of, self.labels)) or (BINS if self.bins else ())
-
-
-class Sitting(OneSitting):  # SHIM
-    who = property(lambda self: self)
 
 
 @dataclass(frozen=True, slots=True)

@@ -99,6 +99,3 @@ class Evaluation(BaseModel):
     omissions: list[Omission] = []
     unusable: dict[str, str] = {}  # why, by the method's name
     comparisons: list[MethodComparison]
-
-
-Comparison = MethodComparison

@@ -11,8 +11,8 @@ from gazestate_drivers.errors import GazestateError
 from gazestate_models.features.series import Indices
 from gazestate_models.training.data.examples import Examples, Texts
 
-FOLDS = 5
-SHUFFLED_FOLDS = SHUFFLED_REPEATS = 10
+FOLDS = 5  # as Vortmann et al.
+SHUFFLED_FOLDS = SHUFFLED_REPEATS = 10  # as Dijkstra
 
 Fold = tuple[Indices, Indices]  # rows to train on, and to test
 Split = Callable[[Examples, Indices, np.random.Generator], Iterator[Fold]]
@@ -28,10 +28,10 @@ class CrossValidation:
 
     def folds(self, examples: Examples, seed: int) -> list[Fold]:
         rng, people = np.random.default_rng(seed), examples.person
-        pools = (
-            [people == person for person in np.unique(people)] if self.personal else [people > ""]
-        )
-        folds = [fold for pool in pools for fold in self.split(examples, np.flatnonzero(pool), rng)]
+        pools = [np.arange(len(examples))]
+        if self.personal:
+            pools = [np.flatnonzero(people == person) for person in np.unique(people)]
+        folds = [fold for rows in pools for fold in self.split(examples, rows, rng)]
         return [(train, test) for train, test in folds if len(test)]
 
 
@@ -40,18 +40,18 @@ def _by_number(rows: Indices, numbers: NDArray[Any]) -> Iterator[Fold]:
         yield rows[numbers != number], rows[numbers == number]
 
 
-def _dealt(groups: NDArray[Any], count: int, rng: np.random.Generator) -> Indices:
+def _assigned(groups: NDArray[Any], count: int, rng: np.random.Generator) -> Indices:
     """A fold number for each row, the same within a group."""
     names, members = np.unique(groups, return_inverse=True)
     return rng.permutation(len(names))[members] % count
 
 
-def _dealt_by_label(
+def _stratified(
     truth: Indices, groups: NDArray[Any], count: int, rng: np.random.Generator
 ) -> Indices:
     numbers = np.empty(len(truth), np.intp)
     for label in np.unique(truth):
-        numbers[truth == label] = _dealt(groups[truth == label], count, rng)
+        numbers[truth == label] = _assigned(groups[truth == label], count, rng)
     return numbers
 
 
@@ -64,7 +64,7 @@ def _several(groups: NDArray[Any], what: str, remedy: str) -> NDArray[Any]:
 def _people(examples: Examples, rows: Indices, rng: np.random.Generator) -> Iterator[Fold]:
     # Namesakes in two studies stay together, since they may be one person.
     names = _several(examples.name, "people", "Add recordings, or use --protocol within-trials.")
-    return _by_number(rows, _dealt(names, FOLDS, rng))
+    return _by_number(rows, _assigned(names, FOLDS, rng))
 
 
 def _tasks(examples: Examples, rows: Indices, rng: np.random.Generator) -> Iterator[Fold]:
@@ -77,7 +77,7 @@ def _studies(examples: Examples, rows: Indices, rng: np.random.Generator) -> Ite
 
 
 def _trials(examples: Examples, rows: Indices, rng: np.random.Generator) -> Iterator[Fold]:
-    return _by_number(rows, _dealt_by_label(examples.truth[rows], examples.trial[rows], FOLDS, rng))
+    return _by_number(rows, _stratified(examples.truth[rows], examples.trial[rows], FOLDS, rng))
 
 
 def _halves(examples: Examples, rows: Indices, rng: np.random.Generator) -> Iterator[Fold]:
@@ -94,9 +94,7 @@ def _halves(examples: Examples, rows: Indices, rng: np.random.Generator) -> Iter
 
 def _shuffled(examples: Examples, rows: Indices, rng: np.random.Generator) -> Iterator[Fold]:
     for _ in range(SHUFFLED_REPEATS):
-        yield from _by_number(
-            rows, _dealt_by_label(examples.truth[rows], rows, SHUFFLED_FOLDS, rng)
-        )
+        yield from _by_number(rows, _stratified(examples.truth[rows], rows, SHUFFLED_FOLDS, rng))
 
 
 PROTOCOLS = {

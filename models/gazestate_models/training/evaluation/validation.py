@@ -11,7 +11,7 @@ from gazestate_drivers.samples import Floats, Mask
 from gazestate_models.engine.model_inputs import Inputs, Values
 from gazestate_models.features.series import Indices
 from gazestate_models.model_file import Model
-from gazestate_models.parallel import run_all
+from gazestate_models.parallel import run_all_unless_quick
 from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import Examples, Labels, Texts, WindowSet
 from gazestate_models.training.evaluation.baseline import Baseline
@@ -105,8 +105,10 @@ def predict_folds(
         card = card_fields(corpus, candidate.name) if to_serve else None
         calls = [(candidate, batch, each, len(labels), card, seed) for each in usable]
         # torch spreads one network over the cores, or fills the GPU, by itself.
-        alone = isinstance(candidate, Method) and candidate.is_network
-        parts = run_all(_fit_and_predict, calls, candidate.name, 1 if alone else jobs)
+        is_network = isinstance(candidate, Method) and candidate.is_network
+        parts = run_all_unless_quick(
+            _fit_and_predict, calls, candidate.name, 1 if is_network else jobs
+        )
 
     probabilities = np.full((len(rows), len(labels)), np.nan)
     probabilities[reasons[rows] == ""] = np.concatenate([each for each, _ in parts])
@@ -134,4 +136,5 @@ def _fit_and_predict(
     if not len(tested) or not can_learn(learnt.truth, label_count):
         return np.full((len(tested), label_count), np.nan), None
     fitted = method.fit(learnt, seed)
-    return fitted.predict(tested), export(fitted, learnt, **card).archive if card else None
+    archive = export(fitted, learnt, **card).archive if card else None
+    return fitted.predict(tested), archive

@@ -19,6 +19,7 @@ from gazestate_models.training.data.examples import Labels
 from gazestate_models.training.methods.graph import Graph
 from gazestate_models.training.methods.svm import Svm
 
+# WEKA's defaults, and scikit-learn's tolerance.
 MAX_EPOCHS, PATIENCE, MIN_IMPROVEMENT = 500, 20, 1e-4
 # WEKA updates after every window, which takes scikit-learn minutes.
 MIN_BATCH, UPDATES_AN_EPOCH = 8, 50

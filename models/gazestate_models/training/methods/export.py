@@ -1,6 +1,6 @@
 """Makes model files, and refuses one that does not answer like the model it came from."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +14,12 @@ from gazestate_models.training.data.examples import WindowSet
 from gazestate_models.training.methods.logistic import Logistic
 from gazestate_models.training.methods.method import UNIT_BOUND, Fitted, needs_of
 from gazestate_models.training.methods.recipe import RECIPES
-from gazestate_models.training.methods.tabular import Tabular
 
-TOLERANCE = 1e-4
-CHECKED_WINDOWS = 200
+if TYPE_CHECKING:
+    from gazestate_models.training.methods.tabular import Tabular
+
+TOLERANCE = 1e-4  # the last decimal that is served
+CHECKED_WINDOWS = 200  # few enough for a network
 
 
 def card_fields(corpus: Corpus, name: str) -> dict[str, Any]:
@@ -37,8 +39,9 @@ def export(fitted: Fitted, batch: WindowSet, **fields: Any) -> Model:
         features = fitted.features
         weights = {"weights": fitted.weights.tolist(), "bias": fitted.bias}
         fields["method"] = fields.get("method", {}) | weights
-    elif isinstance(fitted, Tabular):
-        features, values = fitted.features(inputs.names), values[:, fitted.scaling.columns]
+    elif not inputs.images:
+        tabular = cast("Tabular", fitted)
+        features, values = tabular.features(inputs.names), values[:, tabular.scaling.columns]
     names = [feature.name for feature in features]
     needed = needs_of(names, frozenset(inputs.needs)) or inputs.needs
     fields |= {

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, compose, helper, numpy_helper
 
 INPUT, OUTPUT = "inputs", "probabilities"
+# Old enough for every onnxruntime that we allow.
 OPSETS = {"": 17, "ai.onnx.ml": 3}
 IR_VERSION = 8
 NO_ZIPMAP = {"zipmap": False}  # probabilities as an array

@@ -15,12 +15,10 @@ from gazestate_models.engine.model_inputs import Inputs, Values
 from gazestate_models.features.summary import IN_PUPIL_UNIT
 from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import WindowSet
-from gazestate_models.training.methods.classifiers import CLASSIFIERS
-from gazestate_models.training.methods.tabular import fit_tabular
 
 IMAGE_KINDS = ("its", "heatmap")
 NETWORKS = ("simplenet", "alexnet")
-MAX_IMAGES_GIB = 4
+MAX_IMAGES_GIB = 4  # half of a small laptop's memory
 RANKINGS = {"anova": ("anova",), "mi": ("mi",), "best": ("anova", "mi")}
 SYNTAX = re.compile(rf"([\w+]+):(\w+)(?::({'|'.join(RANKINGS)})(?:-([1-9]\d*))?)?")
 LEFT_CHANNELS = [index for index, name in enumerate(features.IMAGE_NAMES) if "left" in name]
@@ -56,6 +54,9 @@ class Method:
 
     @classmethod
     def parse(cls, name: str, image_size: int = 48, epochs: float = 10) -> Self:
+        # scikit-learn takes two seconds to import, which a ready model can do without.
+        from gazestate_models.training.methods.classifiers import CLASSIFIERS
+
         parts = SYNTAX.fullmatch(name)
         if parts is None:
             raise GazestateError(
@@ -116,6 +117,8 @@ class Method:
     def fit(self, batch: WindowSet, seed: int) -> Fitted:
         inputs, values, y = batch.inputs, batch.values, batch.truth
         if not self.is_network:
+            from gazestate_models.training.methods.tabular import fit_tabular
+
             rows = np.asarray(values, float)
             return fit_tabular(self.classifier, self.rankings, self.top, rows, y, seed)
         from gazestate_models.training.methods.networks import Network

@@ -14,6 +14,7 @@ from gazestate_models.engine.model_inputs import Values
 from gazestate_models.training.data.examples import Labels
 from gazestate_models.training.methods.graph import INPUT, Graph
 
+# The paper gives none, so these are the usual ones for Adam.
 BATCH = 32
 LEARNING_RATES = {"simplenet": 1e-3, "alexnet": 1e-4}
 

@@ -15,12 +15,12 @@ from gazestate_models.parallel import run_all
 from gazestate_models.sittings.sitting import Sitting
 from gazestate_models.training.data.corpus import Corpus
 from gazestate_models.training.data.examples import Examples, Labels, WindowSet
-from gazestate_models.training.methods.corruption import corrupted
+from gazestate_models.training.methods.augmentation import augmented
 from gazestate_models.training.methods.logistic import Logistic, scaled
 
-COPIES = 2
-COPIES_WEIGHT = 0.5  # of all corrupted copies of a window together
-RIDGE = 1e-3
+COPIES = 2  # each costs a pass of the engine
+COPIES_WEIGHT = 0.5  # of all augmented copies of a window together
+RIDGE = 1e-3  # only keeps the weights finite where the labels never overlap
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Logistic regression with bounded weights, on each window and corrupted copies of it."""
+    """Logistic regression with bounded weights, on each window and augmented copies of it."""
 
     labels: tuple[str, str]
     signal: Signal
@@ -53,17 +53,18 @@ class Recipe:
         return Inputs(corpus.selection.window_s, (self.signal,), tuple(self.terms))
 
     def add_copies(self, examples: Examples, seed: int, jobs: int) -> None:
-        """Put the corrupted copies' features beside those of each window."""
+        """Put the augmented copies' features beside those of each window."""
         corpus = examples.corpus
         inputs = self.inputs(corpus)
         seeds = np.random.default_rng(seed).integers(2**32, size=(len(corpus.sittings), COPIES))
         calls = [(s, corpus.ends_s(n), inputs, seeds[n]) for n, s in enumerate(corpus.sittings)]
-        examples.copies[inputs] = np.concatenate(run_all(_copies, calls, "Corrupting", jobs))
+        examples.copies[inputs] = np.concatenate(run_all(_copies, calls, "Augmenting", jobs))
 
     def fit(self, batch: WindowSet, seed: int) -> Logistic:
         if self.skips_first:
-            same = np.diff(batch.trial) == 0
-            batch = batch[np.r_[False, same] | np.r_[~same, True]]  # unless it is the only one
+            is_new_trial = np.diff(batch.trial) != 0
+            is_first, is_last = np.r_[True, is_new_trial], np.r_[is_new_trial, True]
+            batch = batch[~is_first | is_last]  # a trial's only window stays
         assert batch.copies is not None
         # (windows, 1 + copies, features), NaN where the engine would abstain
         values, y = np.hstack((batch.values[:, None], batch.copies)), batch.truth
@@ -91,7 +92,7 @@ class Recipe:
 def _copies(sitting: Sitting, ends_s: Floats, inputs: Inputs, seeds: Labels) -> Floats:
     values = np.full((len(ends_s), len(seeds), len(inputs.names)), np.nan)
     for copy, seed in enumerate(seeds):
-        windows = windows_at(corrupted(sitting.items(), seed), ends_s.tolist(), inputs.window_s)
+        windows = windows_at(augmented(sitting.items(), seed), ends_s.tolist(), inputs.window_s)
         for row, window in enumerate(windows):
             if not inputs.reason(window):
                 values[row, copy] = inputs.values(window)

@@ -13,8 +13,8 @@ from gazestate_drivers.samples import Floats
 from gazestate_models.training.data.examples import Labels
 
 MAX_PUK_WINDOWS = 4000  # the kernel matrix grows with the square
-SLOPE_FOLDS = 3
-SLOPE_RANGE = (0.1, 10.0)
+SLOPE_FOLDS = 3  # as Platt
+SLOPE_RANGE = (0.1, 10.0)  # margins of 1 then give from 0.52 to almost 1
 
 
 def puk(first: Floats, second: Floats) -> Floats:
@@ -54,7 +54,8 @@ class Svm:
         design = puk(x, x) if self.kernel else x
         count = int(y.max()) + 1
         weights, bias = np.zeros((design.shape[1], count)), np.zeros(count)
-        for label in range(count == 2, count):  # of two labels, the first keeps a margin of 0
+        first_label = 1 if count == 2 else 0  # of two labels, the first keeps a margin of 0
+        for label in range(first_label, count):
             if self.kernel:
                 machine = SVC(kernel="precomputed", class_weight="balanced").fit(design, y == label)
                 weights[machine.support_, label] = machine.dual_coef_[0]

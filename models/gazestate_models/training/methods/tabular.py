@@ -19,8 +19,8 @@ from gazestate_models.training.data.examples import Labels
 from gazestate_models.training.methods.classifiers import CLASSIFIERS
 from gazestate_models.training.methods.graph import Graph
 
-TOP_COUNTS = range(10, 71, 10)
-INNER_FOLDS = 3
+TOP_COUNTS = range(10, 71, 10)  # as Vortmann et al.
+INNER_FOLDS = 3  # the fewest that train on most of the windows
 
 
 @dataclass(frozen=True, slots=True)

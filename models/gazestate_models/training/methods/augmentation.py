@@ -1,12 +1,14 @@
 """The same eyes on a worse tracker, so that a model learns not to read the tracker."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from gazestate_drivers.inputs import Item
 from gazestate_drivers.samples import Block, Floats, Mask
 
+# Chosen to span cheap remote trackers and poor sittings; none is fitted.
 RATES_HZ = (30, 60, 120)
 MAX_GAZE_NOISE_DEG = 0.3
 MAX_PUPIL_NOISE = 0.015
@@ -16,7 +18,7 @@ MAX_DROPOUT_SHARE = 0.35
 SPELL_S = 20.0  # dropouts change their length and share this often
 
 
-def corrupted(items: Iterable[Item], seed: int) -> Iterator[Item]:
+def augmented(items: Iterable[Item], seed: int) -> Iterator[Item]:
     """Slower, noisier, sometimes smoothed or one-eyed, and with spells of dropouts."""
     rng = np.random.default_rng(seed)
     rate_hz = rng.choice(RATES_HZ)
@@ -37,7 +39,7 @@ def corrupted(items: Iterable[Item], seed: int) -> Iterator[Item]:
             gaze_deg[:, 1] = pupil[:, 1] = np.nan
         lost = _dropouts(block.t, rng)
         gaze_deg[lost] = pupil[lost] = np.nan
-        yield Block(block.t, gaze_deg, pupil, block.pupil_unit)
+        yield replace(block, gaze_deg=gaze_deg, pupil=pupil)
 
 
 def _smooth(values: Floats, count: int) -> Floats:

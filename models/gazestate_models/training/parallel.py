@@ -1,1 +1,0 @@
-from gazestate_models.parallel import run_each as run_each
