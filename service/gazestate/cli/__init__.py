@@ -1,5 +1,6 @@
 """The command line. The command NAME is the function NAME in cli/NAME.py."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -14,9 +15,11 @@ COMMANDS = (
     "demo", "serve", "watch", "light", "analyze", "study", "inspect",
     "convert", "train", "evaluate", "emulate",
 )  # fmt: skip
+NEW_OBJECTS = 50_000  # between collections; with the usual 700, they take a tenth of the start-up
 
 
 def main() -> None:
+    gc.set_threshold(NEW_OBJECTS)
     for stream in (sys.stdout, sys.stderr):  # Windows would write its code page into a pipe
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -90,20 +90,9 @@ def _course(figure: Figure, findings: Findings) -> str | None:
             _mark_clusters(
                 axes, findings.clusters.filter(factor=factor, relative_to=relative_to), levels
             )
-            if relative_to == drawn[-1]:
-                names, title = (
-                    [_short(curve.level) for curve in own],
-                    _short(findings.rating or factor),
-                )
-                axes.legend(
-                    axes.lines[: len(own)],
-                    names,
-                    title=title,
-                    loc="upper left",
-                    bbox_to_anchor=(1, 1),
-                    alignment="left",
-                    handlelength=1.2,
-                )
+            if relative_to == drawn[0]:
+                names = [_short(curve.level) for curve in own]
+                _legend_above(axes, axes.lines[: len(own)], names, LETTERS // len(drawn))
     step_s = width / findings.plan.measuring.epoch_rate
     caption = (
         f"The pupil's course, in steps of {step_s:g} s. Lines are means over people, and bands "
@@ -146,7 +135,7 @@ def _people(figure: Figure, findings: Findings) -> str | None:
     """The leading measure by each factor; with one factor, beside the next measures."""
     factors = findings.factors
     compared = findings.effects["measure"].unique(maintain_order=True).to_list()
-    if not compared or compared[0] != findings.primary[0]:
+    if not _has_test(findings):
         return None
     scores = [name for name in ("workload.score", "effort.score") if name in compared]
     names = list(dict.fromkeys([*(n for n in findings.primary if n in compared), *scores]))
@@ -181,7 +170,7 @@ def _people(figure: Figure, findings: Findings) -> str | None:
 
 def _interaction(figure: Figure, findings: Findings) -> str | None:
     factors, name = findings.factors, "".join(findings.primary[:1])
-    if len(factors.levels) < 2 or name not in findings.effects["measure"]:
+    if len(factors.levels) < 2 or not _has_test(findings):
         return None
     cells = effects.cell_means(findings.used, name, factors).frame
     pairs = list(combinations(factors.levels, 2))[:MAX_PANELS]
@@ -212,16 +201,10 @@ def _interaction(figure: Figure, findings: Findings) -> str | None:
             )
         _name_levels(axes, levels, LETTERS - 20)
         axes.set(xlabel=_short(across), ylabel=_title(findings, name))
-        names = map(_short, factors.levels[by])
-        axes.legend(
-            lines,
-            names,
-            title=_short(by),
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            alignment="left",
-        )
-    caption = "Means over people, with their 95% intervals. An interaction bends the lines apart."
+        _legend_above(axes, lines, [_short(level) for level in factors.levels[by]], LETTERS)
+    caption = (
+        "Means over people, with their 95% intervals. Without an interaction, lines are parallel."
+    )
     if factors.within:
         caption += (
             " The intervals include how people differ, so their overlap is no test within people."
@@ -275,6 +258,8 @@ def _correlations(figure: Figure, findings: Findings) -> str | None:
 
 
 def _quality(figure: Figure, findings: Findings) -> str | None:
+    if len(findings.everybody) < 2:
+        return None
     name = "pupil_valid" if findings.trials["pupil_unit"].count() else "valid"
     people = {person.name: place for place, person in enumerate(findings.everybody)}
     (axes,) = _panels(figure, 1, 2.6)
@@ -292,6 +277,12 @@ def _quality(figure: Figure, findings: Findings) -> str | None:
     return "Each person's trials. Crosses are excluded, and the dashed line is the least allowed."
 
 
+def _has_test(findings: Findings) -> bool:
+    """The leading measure was compared, in more than one person."""
+    is_compared = findings.effects["measure"].is_in(findings.primary[:1]).any()
+    return is_compared and findings.used["participant"].n_unique() > 1
+
+
 def _panels(figure: Figure, count: int, height_in: float, rows: int = 1) -> list[Axes]:
     """`count` side by side in each row."""
     figure.set_size_inches(WIDTH_IN, rows * height_in)
@@ -300,6 +291,13 @@ def _panels(figure: Figure, count: int, height_in: float, rows: int = 1) -> list
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.set_title(letter if len(panels) > 1 else "", fontweight="bold")
     return panels
+
+
+def _legend_above(axes: Axes, lines: Sequence[Any], names: Sequence[str], room: int) -> None:
+    """At the left, where a phone shows it, in as many columns as `room` letters allow."""
+    columns = max(room // (max(map(len, names), default=0) + 6), 1)
+    place: Any = {"loc": "lower left", "bbox_to_anchor": (0.04, 1), "borderaxespad": 0}
+    axes.legend(lines, names, ncols=columns, handlelength=1.2, columnspacing=1.2, **place)
 
 
 def _name_levels(axes: Axes, levels: Sequence[str], room: int) -> None:

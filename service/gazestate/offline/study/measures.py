@@ -180,10 +180,9 @@ def _inside(events: Events, start_s: float, end_s: float) -> Events:
 
 def _tracked_s(trace: Trace, blinks: Events, start_s: float, end_s: float) -> float:
     """The time in which an eye was seen, or was blinking."""
-    since_s = trace.t - start_s
-    is_in_blink = blinks.start_t.searchsorted(since_s, "right") > blinks.end_t.searchsorted(
-        since_s, "right"
-    )
+    is_in_blink = np.zeros(len(trace.t), bool)
+    for blink_s in zip(blinks.start_t, blinks.end_t, strict=True):
+        is_in_blink[slice(*trace.t.searchsorted(np.add(blink_s, start_s)))] = True
     seen_s = trace.seconds(trace.eyes_seen & ~is_in_blink, start_s, end_s)
     return seen_s + float(blinks.duration_s.sum())
 

@@ -65,6 +65,16 @@ def summary(findings: Findings) -> list[str]:
     return [*filter(None, headline(findings)), *map(" ".join, statements(findings))]
 
 
+def explored(findings: Findings) -> str:
+    """Which exploratory measures show an effect."""
+    clear = findings.effects.filter(pl.col("p_holm") < ALPHA, family="exploratory")
+    by_effect = clear.group_by("effect", maintain_order=True).agg("measure").iter_rows()
+    parts = [
+        f"{effect} shows in {listed([_title(n) for n in names])}" for effect, names in by_effect
+    ]
+    return f"After correction, {'; '.join(parts) or 'none shows an effect'}."
+
+
 def used(findings: Findings) -> str:
     """By the test that leads the report."""
     trials = count(len(findings.trials), "trial")
@@ -92,9 +102,14 @@ def cautions(findings: Findings) -> list[str]:
         ):
             a, b = (_amount(findings, name, row[key], "%") for key in ("mean_a", "mean_b"))
             by = f" by {row['factor']}" if len(findings.factors.levels) > 1 else ""
+            why = confound.why
+            if name == "order" and row["n"] in (row["people_higher"], row["people_lower"]):
+                why += (
+                    " The order was the same way for everybody, so no test can tell the two apart."
+                )
             lines.append(
                 f"{measure(name).title} differs{by}: {a} in {_level(findings, row, 'a')}, "
-                f"{b} in {_level(findings, row, 'b')}. {confound.why}"
+                f"{b} in {_level(findings, row, 'b')}. {why}"
             )
     return lines + _group_cautions(findings)
 
@@ -172,6 +187,10 @@ def _effect(findings: Findings, row: Row) -> Statement:
     test = f"F({numerals.degrees(row)}) = {fixed(row['F'])}, {p_is(row['p_holm'])}"
     test += f", corrected for {tests} tests" if tests > 1 else ""
     detail = f"{figures} {test}, generalised η² = {fixed(row['ges'], 3).removeprefix('0')}.".strip()
+    confounds = findings.checks.filter("differs", factor=row["effect"])["measure"]
+    others = [_title(each) for each in dict.fromkeys(confounds) if each != "pupil_baseline"]
+    if others and _is_clear(row):
+        detail += f" But {listed(others)} differed too, which could explain it."
     return _judged(row, claim, doubt, detail, tests)
 
 
