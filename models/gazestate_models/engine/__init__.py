@@ -269,9 +269,16 @@ class Engine:
             messages += self._run_until(batch.t.item(0))
             self._observer.take(batch)
             messages += self._run_until(batch.t.item(-1))
-        while self._waiting_light:
-            messages += self.push(self._waiting_light.popleft()[1])
+        if self._waiting_light:
+            messages += self.advance(self._waiting_light[-1][0])
+            self._apply_light(math.inf)
         return messages
+
+    def _apply_light(self, before_s: float) -> None:
+        waiting, origin_t = self._waiting_light, self.origin_t or 0.0
+        while waiting and waiting[0][0] - origin_t < before_s:
+            t, light = waiting.popleft()
+            self._observer.apply(t - origin_t, light)
 
     def _jump_to(self, time_s: float) -> None:
         self._now_s = time_s
@@ -283,9 +290,8 @@ class Engine:
         messages: list[Message] = []
         schedule, observer, origin_t = self._schedule, self._observer, self.origin_t or 0.0
         while (due_s := schedule.due_s) <= time_s:
-            while self._waiting_light and self._waiting_light[0][0] - origin_t < due_s:
-                light_t, light = self._waiting_light.popleft()
-                observer.apply(max(self._now_s, light_t - origin_t), light)
+            if self._waiting_light:
+                self._apply_light(due_s)
             if due_s == schedule.step_s:
                 observer.step(due_s)
                 in_gap = observer.last_sample_s < due_s

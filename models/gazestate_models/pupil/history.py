@@ -10,7 +10,7 @@ from gazestate_models.features.cleaning import middle
 from gazestate_models.messages import LightKnown, Reason, ReferenceStatus
 from gazestate_models.pupil import STEP_S, summary
 from gazestate_models.pupil.eyes import EyeMerger
-from gazestate_models.pupil.series import MEMORY_S, WARM_UP_S, PupilSeries
+from gazestate_models.pupil.series import WARM_UP_S, PupilSeries
 
 MAX_ABSENCE_S = 5 * 60  # after a longer one the person sits otherwise, or is another
 MAX_UNSEEN_S = 15.0  # longer than a glance away, or than it takes to bridge a step of the light
@@ -109,7 +109,7 @@ class PupilHistory:
             self.reset_reference()
         merged = self.eyes.merge(*levels)
         for series in self._all_series:
-            series.observe(t, merged, math.inf if whole_sitting else MEMORY_S)
+            series.observe(t, merged, keeps_all=whole_sitting)
 
     def summarise(self, t: float, start_t: float | None = None) -> Summary:
         """The features of the last step before `t`.

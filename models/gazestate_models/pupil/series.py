@@ -16,9 +16,9 @@ from gazestate_models.pupil.steps import JUMP_LEVELS, StepGuard
 from gazestate_models.pupil.summary import Levels
 
 WARM_UP_S = 20.0
-# Twelve to twenty minutes tell load as well as a whole sitting does. What has lasted for half of
-# this time is the usual, be it a nearer head, a darker room or a long load.
-MEMORY_S = 15 * 60.0
+# Of valid pupil. Twelve minutes tell load as well as a whole sitting does. What has lasted for half
+# of them is the usual, be it a nearer head, a darker room or a long load.
+MEMORY_LEVELS = int(12 * 60 / STEP_S)
 GAP_S = 5.0
 LEVEL_AGE_S = STEP_S / 2  # of the middle of the samples that a level is made from
 
@@ -61,7 +61,7 @@ class PupilSeries:
         elif len(self.levels.t):
             self.guard.expect_step()
 
-    def observe(self, t: float, raw: float, keep_s: float = MEMORY_S) -> None:
+    def observe(self, t: float, raw: float, keeps_all: bool = False) -> None:
         """Take in the level of the step that ends at `t`."""
         if t - self.seen_t > GAP_S:
             self.guard.note_gap()
@@ -69,17 +69,12 @@ class PupilSeries:
         response = self.response
         if self.light.cd_m2 is not None:
             response.observe(self.light.parts_at(t - LEVEL_AGE_S), raw)
-        level = None
-        if not response.doubtful:
-            level = self.guard.correct(raw - response.effect, self.reference)
-            if level is None and self.withheld_t < self.accepted_t:
-                # A step shows only once it is under way.
-                self.levels.drop_after(t - (JUMP_LEVELS + 1) * STEP_S)
+        level = None if response.doubtful else self._without_steps(t, raw - response.effect)
         if level is None:
             self.withheld_t = t
         else:
             self.accepted_t = t
-            self.levels.add(t, level, keep_s)
+            self.levels.add(t, level, keep=None if keeps_all else MEMORY_LEVELS)
             self._adapt_reference(t)
         if level is None or response.abrupt:
             self.disturbed_t = t
@@ -91,12 +86,22 @@ class PupilSeries:
     def fix_reference(self, t: float, level: float, valid_s: float) -> None:
         self.reference, self.fixed, self.began_t, self.valid_s = level, True, t, valid_s
 
+    def _without_steps(self, t: float, raw: float) -> float | None:
+        """What the guard learns of a step also mends the levels that it has let through."""
+        level = self.guard.correct(raw, self.reference)
+        if level is None and self.withheld_t < self.accepted_t:
+            self.levels.drop_after(t - (JUMP_LEVELS + 1) * STEP_S)  # a step shows once under way
+        count, shift = self.guard.revision
+        if count:
+            self.levels.level[-count:] += shift
+        return level
+
     def _adapt_reference(self, t: float) -> None:
         if self.fixed:
             return
         if self.began_t is None:
             self.began_t = t
-        remembered = self.levels.between(t - MEMORY_S, t)
+        remembered = self.levels.level[-MEMORY_LEVELS:]
         self.valid_s = len(remembered) * STEP_S
         self.reference = middle(remembered) if self.valid_s >= WARM_UP_S else None
 

@@ -30,6 +30,7 @@ class StepGuard:
     last_step: float = 0.0
     joined_at: float = 0.0
     since_step: list[float] = field(default_factory=list)
+    revision: tuple[int, float] = (0, 0.0)  # so many levels before the last were off by so much
 
     def expect_step(self) -> None:
         """The levels to come may be on another scale, however near they lie."""
@@ -41,6 +42,7 @@ class StepGuard:
 
     def correct(self, raw: float, reference: float | None) -> float | None:
         """The level without the steps so far; None while it may be in one."""
+        self.revision = (0, 0.0)
         self.withheld.append(raw)
         del self.withheld[:-SETTLE_LEVELS]
         latest = self.withheld[-SETTLE_LEVELS // 2 :]
@@ -52,8 +54,10 @@ class StepGuard:
                 return None
             self._settle(None if undone else before)
         elif 0 < len(self.since_step) < JOIN_LEVELS:
+            passed, earlier_offset = len(self.since_step) - SETTLE_LEVELS // 2 + 1, self.offset
             self.since_step.append(raw)
             self._join()
+            self.revision = (passed, earlier_offset - self.offset)
         self.withheld = []
         self._accept(raw - self.offset)
         return raw - self.offset

@@ -28,8 +28,8 @@ class Levels:
     t: SavedFloats = field(default_factory=lambda: np.empty(0))
     level: SavedFloats = field(default_factory=lambda: np.empty(0))
 
-    def add(self, t: float, level: float, keep_s: float) -> None:
-        first = self.row_after(t - keep_s)
+    def add(self, t: float, level: float, keep: int | None) -> None:
+        first = 0 if keep is None else 1 - keep
         self.t = np.concatenate((self.t[first:], [t]))
         self.level = np.concatenate((self.level[first:], [level]))
 
