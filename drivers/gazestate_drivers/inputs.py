@@ -74,6 +74,17 @@ class FixReference:
 
 
 @dataclass(frozen=True, slots=True)
+class Rested:
+    """The person is as calm as in these rests, and the load between them was only a test.
+
+    If the light is lost track of soon, the pupil is taken to go on as it was in them.
+    """
+
+    t: float
+    rests_s: tuple[tuple[float, float], ...]  # in seconds from `t`
+
+
+@dataclass(frozen=True, slots=True)
 class KnownReference:
     """The reference from here on, as an earlier pass through the same recording found it."""
 
@@ -132,6 +143,7 @@ Input = (
     | ScreenReading
     | ResetReference
     | FixReference
+    | Rested
     | KnownReference
     | ScreenGeometry
     | Regions

@@ -117,6 +117,8 @@ class Observer:
                 self.pupil.reset_reference()
             case inputs.FixReference():
                 self.pupil.fix_reference(t, item)
+            case inputs.Rested(rests_s=rests_s):
+                self.pupil.note_rests(t, rests_s)
             case inputs.KnownReference(level=level):
                 self.pupil.set_reference(t, level)
             case inputs.ScreenGeometry():

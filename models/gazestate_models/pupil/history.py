@@ -66,6 +66,12 @@ class PupilHistory:
             if len(calm := series.calm_levels(t, fix)):
                 series.fix_reference(t, middle(calm), len(calm) * STEP_S)
 
+    def note_rests(self, t: float, rests_s: Sequence[tuple[float, float]]) -> None:
+        levels = self.plain.levels
+        calm = [x for start, end in rests_s for x in levels.between(t + start, t + end).tolist()]
+        if len(calm) * STEP_S >= WARM_UP_S:
+            self.plain.guard.go_on_from(calm)
+
     def set_reference(self, t: float, level: float) -> None:
         for series in self._all_series:
             series.fix_reference(t, level, valid_s=0.0)

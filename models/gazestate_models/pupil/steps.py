@@ -37,6 +37,10 @@ class StepGuard:
         self.expected = self.bridging = True
         self.withheld, self.since_step = [], []
 
+    def go_on_from(self, levels: list[float]) -> None:
+        """These stand for the recent past, to which the next step is joined."""
+        self.recent = levels[-JOIN_LEVELS:]
+
     def note_gap(self) -> None:
         self.unbroken, self.withheld = 0, []
 
