@@ -18,6 +18,7 @@ AFTER_BLINK_S = 0.1  # the lid opens more slowly than it closes
 MAX_PUPIL_SPEED = 1.0  # share of the diameter a second; the light reflex stays below it
 MIN_PUPIL_JUMP = 0.04  # lets a step of one camera pixel pass
 NOISE_MULTIPLE = 8.0
+USUAL_OF = 1000  # values tell their median within a few percent
 
 
 def in_range(block: Block) -> Block:
@@ -38,7 +39,7 @@ def clean_pupil(t: Floats, diameter: Floats) -> Floats:
     seen_t, size = t[seen], diameter[seen]
     step_s = seen_t[1:] - seen_t[:-1]
     jump = np.abs(np.log(size[1:] / size[:-1]))
-    allowed = max(MIN_PUPIL_JUMP, NOISE_MULTIPLE * middle(jump)) + MAX_PUPIL_SPEED * step_s
+    allowed = max(MIN_PUPIL_JUMP, NOISE_MULTIPLE * usual(jump)) + MAX_PUPIL_SPEED * step_s
     too_fast = jump > allowed
     keep = np.ones(len(seen), bool)
     keep[1:] &= ~too_fast
@@ -80,6 +81,11 @@ def middle(values: Floats) -> float:
     """The median of one or more numbers, without `np.median`'s overhead on short series."""
     ordered = np.sort(values)
     return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
+def usual(values: Floats) -> float:
+    """The median of an even choice of them. Sorting all would be most of a fast tracker's cost."""
+    return middle(values[:: -(-len(values) // USUAL_OF)])
 
 
 def runs(flags: Mask) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -7,7 +7,7 @@ import pywt
 
 from gazestate_drivers.samples import EYES, LEFT, RIGHT, Floats, Mask
 from gazestate_models.card import Signal
-from gazestate_models.features.cleaning import middle
+from gazestate_models.features.cleaning import middle, usual
 from gazestate_models.features.series import ROUNDING_S, long_runs_s, nominal_rate_hz, on_grid
 from gazestate_models.features.window import Window
 
@@ -41,7 +41,7 @@ def blink_threshold(diameter: Floats) -> float:
     more samples are lost. The first bin with a quarter as many samples as were lost is open.
     """
     seen = diameter[diameter > 0]
-    pixel = middle(seen) / THESIS_PUPIL_PX
+    pixel = usual(seen) / THESIS_PUPIL_PX
     counts = np.bincount(np.minimum(seen / pixel, 2 * THESIS_PUPIL_PX).astype(int))
     enough = min((len(diameter) - len(seen)) / 4, counts.max())
     return float((counts >= enough).argmax() - THRESHOLD_BACK_OFF_PX) * pixel

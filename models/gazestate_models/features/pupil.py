@@ -12,7 +12,7 @@ import pywt
 
 from gazestate_drivers.samples import LEFT, RIGHT, Floats, Mask
 from gazestate_models.card import Signal
-from gazestate_models.features.cleaning import middle
+from gazestate_models.features.cleaning import usual
 from gazestate_models.features.marshall import blinking
 from gazestate_models.features.series import nominal_rate_hz, on_grid
 from gazestate_models.features.window import Window
@@ -71,14 +71,21 @@ def slope_filter(order: int, cut_off_hz: float, rate_hz: float) -> Floats:
     return np.asarray(np.linalg.pinv(powers)[1] * rate_hz / half)
 
 
+def _correlate(series: Floats, weights: Floats) -> Floats:
+    """As `np.correlate`, which takes ten times as long with the filters of a fast tracker."""
+    size = 1 << (len(series) - 1).bit_length()
+    spectrum = np.fft.rfft(series - series[0], size) * np.fft.rfft(weights, size).conj()
+    return np.fft.irfft(spectrum, size)[: len(series) - len(weights) + 1]  # the weights sum to 0
+
+
 def ripa2(diameter_mm: Floats, known: Mask, rate_hz: float) -> Floats:
     """Jayawardena et al. (2025), unsmoothed, at each known sample that the slow filter fits."""
     fast, slow = slope_filter(4, 4.0, rate_hz), slope_filter(2, 0.29, rate_hz)
     if len(diameter_mm) < len(slow):
         return np.empty(0)
     reach, spare = len(slow) // 2, (len(slow) - len(fast)) // 2
-    fast_mm_s = np.correlate(diameter_mm[spare:-spare], fast)
-    slow_mm_s = np.correlate(diameter_mm, slow)
+    fast_mm_s = _correlate(diameter_mm[spare:-spare], fast)
+    slow_mm_s = _correlate(diameter_mm, slow)
     return np.asarray((fast_mm_s**2 - slow_mm_s**2).clip(0, RIPA2_CEILING)[known[reach:-reach]])
 
 
@@ -89,7 +96,7 @@ def _one_eye(window: Window, eye: int, rate_hz: int) -> list[float]:
         return [np.nan] * len(NAMES)
     even, known = on_grid(samples.t, diameter, rate_hz, count)
     if samples.pupil_unit != "mm":
-        even *= ASSUMED_PUPIL_MM / middle(even)
+        even *= ASSUMED_PUPIL_MM / usual(even)
     unrest = ripa2(even, known, rate_hz)
     newest = unrest[-round(RIPA2_MEAN_S * rate_hz) :]
     means = [newest.mean(), unrest.mean()] if len(unrest) else [np.nan, np.nan]

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazestate_drivers.samples import Floats, Mask
-from gazestate_models.features.cleaning import middle, runs
+from gazestate_models.features.cleaning import runs, usual
 
 Indices = NDArray[np.intp]
 
@@ -17,7 +17,7 @@ ROUNDING_S = 1e-6  # keeps a duration that equals a threshold on one side of it
 
 def nominal_rate_hz(t: Floats) -> int:
     """The common tracker rate nearest to the median step, so that jitter changes no count."""
-    step_s = middle(t[1:] - t[:-1])
+    step_s = usual(t[1:] - t[:-1])
     return int(TRACKER_RATES_HZ[np.abs(np.log(TRACKER_RATES_HZ * step_s)).argmin()])
 
 
