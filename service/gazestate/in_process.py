@@ -12,7 +12,7 @@ from gazestate.client import PATIENCE_S, State
 from gazestate.config import load_config
 from gazestate.model_choice import ModelLayers
 from gazestate_drivers import inputs
-from gazestate_drivers.column_map.batches import Batches
+from gazestate_drivers.column_map.batches import Batch, Batches
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.live.strays import Strays
 from gazestate_drivers.readers.contents import Rows
@@ -44,6 +44,7 @@ class InProcess:
         self._topics = {"region", *topics}
         self._screen = config.screen()
         self._batches = Batches(self._screen)
+        self._waiting: list[Batch] = []
         self._strays = Strays()
         self._stale_eyes = StaleEyes()
         self._events: deque[Message] = deque(maxlen=MAX_EVENTS)
@@ -73,13 +74,10 @@ class InProcess:
         None and NaN are missing.
         """
         batch = self._batches.read(columns)
-        block = batch.block()
-        self._strays, blocks, light = self._strays.after(block, batch.inputs)
-        states = []
-        if self._batches.screen != self._engine.screen:
-            states += self._give(inputs.ScreenGeometry(self._now_t(), self._batches.screen))
-        rows = [Rows(block[:0], markers=light), *map(Rows, map(self._stale_eyes.blank, blocks))]
-        return states + [state for item in as_items(rows) for state in self._give(item)]
+        if self._can_wait(batch):
+            self._waiting.append(batch)
+            return []
+        return self._catch_up() + self._take(batch)
 
     def latest(self) -> State:
         """The newest state, or an empty one once the samples have stopped. For any thread."""
@@ -128,8 +126,30 @@ class InProcess:
 
         The result's `valid_s` says how many seconds of pupil it rests on. Too few raise.
         """
+        self._catch_up()
         self._give(self._engine.fix_reference_input(calm_s))
         return self.reference
+
+    def _can_wait(self, batch: Batch) -> bool:
+        """A frame loop's samples cost far less if converted together, once something is due."""
+        if len(batch.t) != 1 or batch.inputs:
+            return False
+        if self._waiting and batch.signals is not self._waiting[0].signals:
+            return False
+        last_t = self._waiting[-1].t[0] if self._waiting else self._strays.sound_from_t
+        return bool(last_t < batch.t[0] < self._engine.due_t)
+
+    def _catch_up(self) -> list[State]:
+        waiting, self._waiting = self._waiting, []
+        return self._take(Batch.join(waiting)) if waiting else []
+
+    def _take(self, batch: Batch) -> list[State]:
+        block = batch.block()
+        self._strays, blocks, light = self._strays.after(block, batch.inputs)
+        if batch.signals.has_gaze and batch.signals.screen != self._engine.screen:
+            self._give(inputs.ScreenGeometry(self._now_t(), batch.signals.screen))
+        rows = [Rows(block[:0], markers=light), *map(Rows, map(self._stale_eyes.blank, blocks))]
+        return [state for item in as_items(rows) for state in self._give(item)]
 
     def _give(self, item: inputs.Item) -> list[State]:
         states = []
@@ -144,4 +164,5 @@ class InProcess:
         return states
 
     def _now_t(self) -> float:
+        self._catch_up()
         return self._engine.now_t or 0.0

@@ -1,7 +1,7 @@
 """Samples that an application hands over, as one array for each column of the table format."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import median_low
@@ -31,6 +31,14 @@ class Batch(NamedTuple):
 
     def block(self) -> Block:
         return self.signals.block(self.t, self.values)
+
+    @classmethod
+    def join(cls, batches: Sequence["Batch"]) -> "Batch":
+        """Of batches with the same columns."""
+        first = batches[0]
+        values = {role: np.concatenate([b.values[role] for b in batches]) for role in first.values}
+        inputs = [each for batch in batches for each in batch.inputs]
+        return cls(np.concatenate([batch.t for batch in batches]), values, first.signals, inputs)
 
 
 class Batches:

@@ -27,6 +27,11 @@ class Strays:
         self._held: tuple[Block, ...] = ()  # a leap lies before each
         self._inputs: list[Timed] = []  # that wait with them
 
+    @property
+    def sound_from_t(self) -> float:
+        """A sample a little later than this would pass at once."""
+        return math.inf if self._held or self._last_t == -math.inf else self._last_t
+
     def after(self, block: Block, inputs: list[Timed]) -> tuple["Strays", list[Block], list[Timed]]:
         """Itself after these samples, and what can go on. Raises if the clock is set back."""
         if not len(block):

@@ -73,7 +73,9 @@ def test_a_bad_batch_is_refused_whole_with_its_cause(daemon, batch, cause):
     assert answer.status_code == 422 and cause in answer.json()["detail"]
     with daemon.subscribe("marker") as client:
         client.send(json.dumps({"type": "samples"} | batch))
-        assert receive(client) == {"type": "error", "refused": "samples"} | answer.json()
+        refusal = receive(client)
+    assert refusal.pop("samples") == max(map(len, batch.values()))
+    assert refusal == {"type": "error", "refused": "samples"} | answer.json()
     assert daemon.status()["source"]["samples"] == 0
 
 
@@ -97,6 +99,28 @@ def test_a_second_sender_is_refused_and_later_starts_as_a_new_person():
             assert daemon.status()["reference"]["kind"] == "adaptive"
         wait_for(lambda: daemon.http.post("/v1/samples", json=last | {"sender": "B"}).is_success)
         wait_for(lambda: daemon.status()["reference"]["kind"] == "none")
+
+
+@pytest.mark.parametrize(("session", "kind"), [("p01", "fixed"), (None, "none")])
+def test_a_second_script_keeps_the_fixed_reference_only_within_a_named_session(session, kind):
+    table = pl.DataFrame(table_columns(simulated_block(30, 60)))
+    with Daemon("push:") as daemon:
+        daemon.http.post("/v1/session", json={"name": session}).raise_for_status()
+
+        def run_script(samples, count):
+            """It gives no `sender`, and its clock starts at 0."""
+            with daemon.subscribe("marker") as stream:
+                for batch in batches(samples, 30):
+                    stream.send(json.dumps({"type": "samples"} | batch))
+                wait_for(lambda: daemon.status()["source"]["samples"] == count)
+            wait_for(lambda: daemon.status()["clients"] == 0)
+
+        run_script(table, 1800)
+        fixing = {"kind": "fixed", "calm_s": 100}
+        wait_for(lambda: daemon.http.post("/v1/reference", json=fixing).is_success)
+        run_script(table[:120], 1920)
+        wait_for(lambda: not daemon.status()["source"]["connected"])
+        assert daemon.status()["reference"]["kind"] == kind
 
 
 def test_a_daemon_with_another_source_says_how_to_start_one_that_takes_samples():
