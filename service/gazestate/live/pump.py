@@ -21,6 +21,7 @@ from gazestate_drivers.inputs import (
     Marker,
     ModelSwap,
     NewPerson,
+    Rested,
     ScreenGeometry,
     ScreenReading,
 )
@@ -129,6 +130,11 @@ class Pump:
         with self._lock:
             self._push(self._engine.fix_reference_input(calm_s, rests))
             return self.reference
+
+    def note_rests(self, rests: Rests) -> None:
+        with self._lock:
+            now_t = self._now_t
+            self._push(Rested(now_t, tuple((start - now_t, end - now_t) for start, end in rests)))
 
     def report_light(self, teller: Hashable, light: Luminance) -> None:
         with self._lock:

@@ -59,6 +59,7 @@ class Station:
         self.report_luminance = self._light.report
         self.set_regions, self.regions = self._layouts.replace, self._pump.regions
         self.history, self.markers = self._dispatcher.states, self._dispatcher.markers
+        self.note_rests = self._pump.note_rests
         self.add_tap, self.remove_tap = self._pump.add_tap, self._pump.remove_tap
 
         # For sessions, profiles and files. The pump's thread never takes it, so a disk may be slow.
