@@ -39,7 +39,7 @@ def run(quick: bool) -> list[Figure]:
 def released_environment() -> Iterator[dict[str, str]]:
     """The variables with which the command runs the release's source, taken from Git."""
     root = Path(__file__).parents[1]
-    archive = subprocess.check_output(["git", "archive", RELEASE, *PACKAGES], cwd=root)
+    archive = subprocess.check_output(["git", "archive", RELEASE, *PACKAGES, "examples"], cwd=root)
     with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         tar.extractall(folder, filter="data")
         yield {"PYTHONPATH": os.pathsep.join(str(Path(folder, name)) for name in PACKAGES)}

@@ -158,10 +158,20 @@ def _unwinding_on_termination() -> Iterator[None]:
         if (number := getattr(signal, name, None)) and current_thread() is main_thread()
         if signal.getsignal(number) == signal.SIG_DFL
     ]
+    statuses = []
+
+    def stop(number: int, _: object) -> None:
+        statuses.append(128 + number)
+        sys.exit(statuses[0])
+
     for number in taken:
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
+        signal.signal(number, stop)
     try:
         yield
+    except Exception:
+        if statuses:  # a library that was being imported has made an error of the exit
+            sys.exit(statuses[0])
+        raise
     finally:
         for number in taken:
             signal.signal(number, signal.SIG_DFL)

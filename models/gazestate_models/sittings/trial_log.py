@@ -3,7 +3,7 @@
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 from pathlib import Path, PureWindowsPath
@@ -20,7 +20,7 @@ from gazestate_models.sittings.markers import NEXT_START, RECORDING_END
 from gazestate_models.sittings.people import Attribution, plain_name
 from gazestate_models.sittings.side_tables import read_side_table, rows_of
 from gazestate_models.sittings.survey import Survey
-from gazestate_models.sittings.trials import NAME_COLUMNS, Trial
+from gazestate_models.sittings.trials import NAME_COLUMNS, Omission, Trial
 
 Clock = Literal["first-sample", "recording"]
 
@@ -154,6 +154,25 @@ class TrialLog:
                 "and `end`, or say with --start-marker which markers start the trials."
             )
         return joined
+
+    def unrecorded(
+        self, recordings: Sequence[Attribution], recorded_names: Iterable[str]
+    ) -> list[Omission]:
+        """Of a log without times: one person's rows whose trial none of their recordings has."""
+        owners = {
+            owner
+            for owner in set(map(_owner, self.rows)) - {NOBODY}
+            if not self.is_timed and any(_owns(owner, who.path, who.person) for who in recordings)
+        }
+        recorded, omissions = set(map(plain_name, recorded_names)), []
+        for row in self.rows:
+            if row.name and _owner(row) in owners and plain_name(row.name) not in recorded:
+                whose = recordings[0].person
+                reason = f"{self.path}: the trial {row.name!r} is in no recording of {whose}."
+                omissions.append(
+                    Omission("trial", "not_recorded", reason, str(self.path), row.name)
+                )
+        return omissions
 
     def _own_rows(self, key: str, survey: Survey, person: str) -> list[Trial]:
         column = self._label_column(key, survey) if key else ""

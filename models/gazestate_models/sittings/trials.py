@@ -57,7 +57,7 @@ class Omission(NamedTuple):
     """A trial or a file that no result includes."""
 
     what: Literal["trial", "file"]
-    rule: Flaw | Literal["copy", "empty"]
+    rule: Flaw | Literal["not_recorded", "copy", "empty"]
     reason: str  # a sentence that names it
     file: str
     trial: str | None = None

@@ -73,6 +73,14 @@ def test_a_log_without_times_labels_the_recordings_own_trials(trials):
         trials(log, columns={"marker": marker})
 
 
+def test_rows_that_no_recording_has_are_named(tmp_path, trials):
+    log = "participant,trial,load\nP1,1,a\nP1,2,b\nP1,3,a\nP2,4,a"
+    names = [row[3] for row in trials(log, columns={"trial": np.repeat([1.0, 2.0], 300)})]
+    recordings = find_people([tmp_path / "p01.parquet"])
+    (omission,) = TrialLog.read(tmp_path / "log.csv").unrecorded(recordings, names)
+    assert omission.reason.endswith("the trial '3' is in no recording of p01.")
+
+
 def test_trials_without_ends_last_until_the_next(trials):
     assert [row[:3] for row in trials("onset,load\n2,a\n9,b")] == [(2, 9, "a"), (9, 30, "b")]
 

@@ -175,6 +175,9 @@ def _read(
             notes.append(f"{who.path} has no trials.")
         parts.append(Part(survey, binned(trials, selection.bins) if selection.bins else trials))
     check_namesakes(zip(recordings, (part.trials for part in parts), strict=True))
+    if log := selection.labelling.log:
+        names = [trial.name for part in parts for trial in part.trials]
+        omissions += log.unrecorded(recordings, names + [each.trial or "" for each in omissions])
     rest_block = selection.reference if any(part.trials for part in parts) else None
     with _naming(recordings[0].path):
         sitting = Sitting(recordings[0].person, parts, rest_block, recordings[0].study)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from gazestate_drivers.samples import Floats, Mask
@@ -52,15 +51,15 @@ class Examples:
 
     @classmethod
     def extract(cls, corpus: Corpus, wanted: Iterable[Inputs], jobs: int = 1) -> Self:
-        columns = corpus.windows.select(
-            truth=pl.col("label").replace_strict(corpus.labels, range(len(corpus.labels))),
-            sitting="sitting",
-            trial=pl.struct("sitting", "trial").rle_id().cast(int),
-            end_s="end_s",
+        windows = corpus.windows
+        examples = cls(
+            corpus,
+            truth=np.array([corpus.labels.index(label) for label in windows["label"]]),
+            sitting=windows["sitting"].to_numpy(),
+            trial=windows["sitting", "trial"].to_struct().rle_id().cast(int).to_numpy(),
+            task=np.array(windows["task"].to_list()),
+            end_s=windows["end_s"].to_numpy(),
         )
-        task = np.array(corpus.windows["task"].to_list())
-        examples = cls(corpus, task=task, **{each.name: each.to_numpy() for each in columns})
-
         wanted = list(dict.fromkeys(wanted))
         calls = [(each, corpus.ends_s(n), wanted) for n, each in enumerate(corpus.sittings)]
         parts = run_all(_extract, calls, "Computing features", jobs) if wanted else []
