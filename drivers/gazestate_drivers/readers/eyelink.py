@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,7 @@ from gazestate_drivers.readers.text.lines import whole_lines
 from gazestate_drivers.samples import EYES, Block, Floats
 
 OTHER_LINE = re.compile(r"\n(?!\d)([^\n]*)")  # a sample begins with its time
+TELLING = re.compile(r"\n((?:MSG|START|SAMPLES|END).*)")
 MESSAGE = re.compile(rf"MSG[ \t]+{NUMBER}[ \t]+(.*)")
 START = re.compile(rf"START\s+{NUMBER}")
 RESOLUTION = re.compile(rf"END\s.*\sRES\s+{NUMBER}\s+{NUMBER}")
@@ -29,8 +32,8 @@ def is_asc(lines: Sequence[str]) -> bool:
 
 
 def read(request: Request) -> Contents:
-    # A pass of its own, since a message may date itself back and the scale follows the samples.
-    lines = [line for text in whole_lines(request) for line in OTHER_LINE.findall(f"\n{text}")]
+    stat = request.path.stat()
+    lines = _telling_lines(request.path, stat.st_size, stat.st_mtime_ns)
     messages = Messages(
         request,
         [(float(found[1]), found[2]) for found in map(MESSAGE.match, lines) if found],
@@ -50,6 +53,12 @@ def read(request: Request) -> Contents:
     if position_kind == ["PUPIL"]:
         return Contents("EyeLink ASC", rows, notes=(UNCALIBRATED,))
     return Contents("EyeLink ASC", rows, messages.screen, messages.notes)
+
+
+@lru_cache(maxsize=1)  # a command opens its file several times
+def _telling_lines(path: Path, *_version: int) -> list[str]:
+    """A pass of its own, since a message may date itself back and the scale follows the samples."""
+    return [line for text in whole_lines(Request(path)) for line in TELLING.findall(f"\n{text}")]
 
 
 class _Samples:

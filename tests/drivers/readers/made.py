@@ -8,7 +8,7 @@ import numpy as np
 
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.readers import read_recording
-from gazestate_drivers.samples import Block
+from gazestate_drivers.samples import EYELID, Block
 
 
 def read(path, **options):
@@ -23,6 +23,7 @@ def read(path, **options):
         t=samples.t,
         gaze=samples.gaze_deg,
         pupil=samples.pupil,
+        lids=samples.channel(EYELID),
         unit=samples.pupil_unit,
         markers=[(round(m.t, 6), m.text) for m in items if isinstance(m, Marker)],
     )

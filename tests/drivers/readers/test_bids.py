@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from gazestate_drivers.errors import RecordingError
+from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.readers import find_recordings, read_recording
 from gazestate_drivers.readers.text import lines as text_lines
 from tests.daemon import run_command
@@ -164,3 +165,35 @@ def test_a_dataset_trains_a_model_from_its_events(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "18 easy, 18 hard" in done.stdout
     assert "3 people, as the files say" in done.stdout
+
+
+def test_what_eye2bids_writes(tmp_path):
+    about = ABOUT | {"RecordedEye": "Left", "StartTime": [7000], "Manufacturer": "SR-Research"}
+    about |= {"x_coordinate": {"Units": "a.u."}, "SampleCoordinateUnits": "pixel"}
+    about |= {"pupil_size": {"Description": "Pupil area of the recorded eye", "Units": "a.u."}}
+    events = {"Columns": ["onset", "duration", "message"], "ForeignIndexColumn": "timestamp"}
+    messages = [[7000, "n/a", "!MODE RECORD CR"], [7100, 80, "nan"], [7500, "n/a", "100 go"]]
+    for name, eye in (("a", "Left"), ("b", "Right")):
+        stem = tmp_path / f"{name}_recording-eye1"
+        table(beside(stem, "physio.tsv.gz"), steady(1))
+        table(beside(stem, "physioevents.tsv.gz"), messages)
+        write(beside(stem, "physio.json"), json.dumps(about | {"RecordedEye": eye}))
+        write(beside(stem, "physioevents.json"), json.dumps(events))
+    first, second = map(read, find_recordings(tmp_path))
+    assert (first.markers, first.recording.person) == ([(7.4, "go")], None)
+    assert first.pupil[0, 0] == second.pupil[0, 1] == pytest.approx(2 * np.sqrt(3 / np.pi))
+    assert np.isfinite(first.gaze[:, 0]).all()
+
+
+def test_a_start_time_on_the_trackers_clock_is_that_of_the_first_sample(tmp_path):
+    dataset(tmp_path, about={"StartTime": 7000})
+    assert read(tmp_path).markers == [(7, "easy"), (8, "hard")]
+
+
+@pytest.mark.parametrize("described", ["Pupil size of the recorded eye", "Area or diameter"])
+def test_a_size_that_may_be_an_area_is_asked_about(tmp_path, described):
+    dataset(tmp_path, about={"pupil_size": {"Description": described, "Units": "arbitrary"}})
+    with pytest.raises(RecordingError, match="Add --pupil-size area or"):
+        read(tmp_path)
+    for answer, diameter in (("diameter", 4), ("area", 4 / np.sqrt(np.pi))):
+        assert read(tmp_path, screen=ScreenHints(pupil_size=answer)).pupil[0, 0] == diameter

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
@@ -6,6 +7,7 @@ from pytest import approx
 from gazestate_drivers.errors import RecordingError
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.pupil_labs.scene import HEAD_RELATIVE
+from gazestate_drivers.readers import read_rows
 from tests.drivers.readers import made
 from tests.drivers.readers.made import read, write
 
@@ -96,3 +98,30 @@ def test_messages(tmp_path):
 def test_a_message_that_is_dated_far_back_comes_in_its_place(tmp_path):
     got = read(asc(tmp_path, after="MSG\t101000 99990 picture_on\n", count=25_000))
     assert (got.items[0].t[-1], got.items[1].t) == (1.008, 1.01)
+
+
+def trial_columns(path):
+    frames = [pl.DataFrame(dict(rows.columns)) for rows in read_rows(path)]
+    return pl.concat(frames).to_dict(as_series=False)
+
+
+def test_trial_variables_are_columns_from_trialid_to_trial_result(tmp_path):
+    texts = {999: "TRIALID a", 1005: "-1 !V TRIAL_VAR Load very hard", 1006: "TRIAL_RESULT 0"}
+    texts |= {1007: "!V TRIAL_VAR rt 512", 1010: "TRIALID b", 1011: "!V TRIAL_VAR rt ."}
+    after = "".join(f"MSG\t{ms} {text}\n" for ms, text in texts.items())
+    assert trial_columns(asc(tmp_path, after=after, count=4)) == {
+        "trial": ["a", "a", None, "b"],
+        "load": ["very hard", "very hard", None, None],
+        "rt": ["512", "512", None, None],
+    }
+
+
+def test_without_trialid_a_recording_block_is_a_trial(tmp_path):
+    after = "MSG\t1 TRIAL_VAR_LABELS load side\nMSG\t1020 !V TRIAL_VAR_DATA hard left\n"
+    found = trial_columns(asc(tmp_path, after=after, count=1))
+    assert found == {"trial": ["1"], "load": ["hard"], "side": ["left"]}
+
+
+def test_samples_without_their_events_are_named(tmp_path):
+    with pytest.raises(RecordingError, match="edf2asc again"):
+        read(write(tmp_path / "a.asc", "500\t  540.2\t  512.0\t 1000.0\t...\n" * 3))

@@ -38,3 +38,10 @@ def test_a_field_without_its_flag_is_refused(tmp_path):
 def test_the_table_of_fixations_is_no_second_recording(tmp_path):
     paths = [write(tmp_path / f"User 1_{kind}.csv", export()) for kind in ("all_gaze", "fixations")]
     assert find_recordings(tmp_path) == paths[:1]
+
+
+def test_ticks_that_a_spreadsheet_has_rounded_give_way_to_the_time(tmp_path):
+    names = ["MEDIA_NAME", "TIME", "TIMETICK(f=10000000)", "BPOGX", "BPOGY", "BPOGV"]
+    rows = [[medium, n / 50, "4.12E+12", 0.5, 0.5, 1] for medium in "ab" for n in range(51)]
+    got = read(write(tmp_path / "a.csv", lines([names, *rows])))
+    np.testing.assert_allclose(got.t[[0, 50, 51, -1]], [0, 1, 11, 12])

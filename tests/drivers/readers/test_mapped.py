@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -6,7 +7,7 @@ import pytest
 
 from gazestate_drivers.errors import RecordingError
 from gazestate_drivers.geometry import ScreenHints
-from gazestate_drivers.readers import plain_path, read_recording, read_rows
+from gazestate_drivers.readers import find_recordings, plain_path, read_recording, read_rows
 from gazestate_drivers.readers.text import lines as text_lines
 from tests.drivers.readers import made
 from tests.drivers.readers.made import lines, read, write
@@ -192,3 +193,12 @@ def test_an_xdf_file_takes_a_map_without_a_streams_name(tmp_path):
     path = write(tmp_path / "a.xdf", made.xdf(made.gaze_stream(labels=("a", "b", "c"))))
     got = read(f"{path}?both_x_deg=-a&both_y_deg=b&right_pupil_radius=2")
     assert (got.gaze[0, 0].tolist(), got.pupil[0, 1]) == ([-1, 2], 6)
+
+
+@pytest.mark.parametrize("query", ["left_valid=okk", "t=t&left_pupil_mm=left_pupil_mm&marker=okk"])
+def test_a_misspelt_column_is_refused_wherever_the_map_is_given(tmp_path, query):
+    path = write(tmp_path / "a.csv", made.table())
+    (in_folder,) = find_recordings(Path(f"{tmp_path}?{query}"))
+    for given, column_map in ((f"{path}?{query}", ""), (path, query), (in_folder, "")):
+        with pytest.raises(RecordingError, match="no column 'okk'"):
+            read(given, screen=ScreenHints(column_map=column_map))

@@ -99,3 +99,12 @@ def test_two_recordings_in_both_files_are_refused_and_not_cut_short(tmp_path, mo
     folder(tmp_path, {"gaze.csv": csv(PIXELS | ids), "3d_eye_states.csv": csv(PUPILS | ids)})
     with pytest.raises(RecordingError, match="'a' and 'b'"):
         read(tmp_path)
+
+
+def test_eyelids_outlast_a_blink_but_not_glasses_that_are_off(tmp_path):
+    files = made.neon()
+    header, *rows = files["3d_eye_states.csv"].splitlines()
+    header += ",eyelid aperture left [mm],eyelid aperture right [mm]"
+    files["3d_eye_states.csv"] = "\n".join([header, *(f"{row},9,-0.1" for row in rows)])
+    lids = read(made.folder(tmp_path, files)).lids
+    np.testing.assert_array_equal(lids[:4], [[9, 0], [np.nan] * 2, [9, 0], [np.nan] * 2])

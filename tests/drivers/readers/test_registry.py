@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -117,3 +119,9 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, kind):
             tracemalloc.stop()
 
     assert peak_bytes(30_000) < 1.2 * peak_bytes(3000)
+
+
+def test_a_live_daemon_does_without_polars():
+    modules = "gazestate.server, gazestate.live.recorder, gazestate.in_process, gazestate.cli.serve"
+    code = f"import sys, {modules}; print('polars' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from gazestate_drivers.errors import RecordingError
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Luminance
-from gazestate_drivers.readers import read_recording, read_rows
+from gazestate_drivers.readers import find_recordings, read_recording, read_rows
 from gazestate_drivers.readers.text import frames
 from gazestate_drivers.readers.text import lines as text_lines
 from tests.drivers.readers.made import lines, read, table, write
@@ -225,3 +225,62 @@ def test_numbers_are_read_exactly(tmp_path_factory, values, separator, decimal_c
     expected = np.array(values, float)
     expected[np.isnan(expected[:, :2]).any(axis=1), :2] = np.nan  # half a point is none
     np.testing.assert_array_equal(np.column_stack([got.gaze[:, 0], got.pupil[:, 0]]), expected)
+
+
+@pytest.mark.usefixtures("piece_rows")
+def test_a_table_of_several_people_gives_a_recording_for_each(tmp_path):
+    rows = [[n % 20 / 100, 3 + n // 20, "" if n % 20 else "BA"[n // 20]] for n in range(40)]
+    path = write(tmp_path / "a.csv", lines([["t", "left_pupil_mm", "subject"], *rows]))
+    assert find_recordings(path) == find_recordings(tmp_path)
+    found = [
+        (each.recording.person, each.pupil[:, 0].tolist())
+        for each in map(read, find_recordings(path))
+    ]
+    assert found == [("B", [3] * 20), ("A", [4] * 20)]
+
+
+@pytest.mark.usefixtures("piece_rows")
+def test_trials_whose_time_starts_again_are_laid_end_to_end(tmp_path):
+    rows = [[20 * n - 500, 3, trial] for trial in (1, 2, 3) for n in range(101)]
+    path = write(tmp_path / "a.csv", lines([["t_ms", "left_pupil_mm", "Trial Nr"], *rows]))
+    np.testing.assert_allclose(read(path).t[::101], [-0.5, 11.5, 23.5])
+    with pytest.raises(RecordingError, match="time goes back"):
+        read(write(path, path.read_text().replace(",3\n", ",2\n")))
+
+
+def test_a_row_that_is_only_out_of_order_starts_no_clock(tmp_path):
+    rows = [[t, 3, 1 + (row > 20)] for row, t in enumerate([*range(20), 21, 20, 22])]
+    got = read(write(tmp_path / "a.csv", lines([["t_ms", "left_pupil_mm", "trial"], *rows])))
+    assert (got.t[-1], got.recording.notes) == (0.022, ())
+
+
+@pytest.mark.parametrize("word", ["NA", ".", "-", "#N/A", "None", "nan"])
+def test_a_missing_value_is_no_marker(tmp_path, word):
+    rows = [[n / 100, 3, cell] for n, cell in enumerate([word, "go", word, "go", word])]
+    got = read(write(tmp_path / "a.csv", lines([["t", "left_pupil_mm", "marker"], *rows])))
+    assert got.markers == [(0.01, "go"), (0.03, "go")]
+
+
+def test_a_time_that_a_spreadsheet_has_rounded_gives_way_to_another(tmp_path):
+    rows = [["1.7E+12", 10_000 * n, 3] for n in range(50)]
+    got = read(write(tmp_path / "a.csv", lines([["t_ms", "t_us", "left_pupil_mm"], *rows])))
+    assert (len(got.t), got.t[-1]) == (50, 0.49)
+
+
+def test_eyelids_are_a_signal_on_their_own_and_outlast_a_lost_eye(tmp_path):
+    content = (
+        "t,both_eyelid,left_valid,right_eyelid_valid\n0,9,1,1\n0.01,0,0,1\n0.02,5,1,0\n0.03,-1,,\n"
+    )
+    got = read(write(tmp_path / "a.csv", content))
+    np.testing.assert_array_equal(got.lids, [[9, 9], [0, 0], [5, np.nan], [np.nan, np.nan]])
+
+
+@pytest.mark.usefixtures("piece_rows")
+def test_light_that_changes_in_every_row_is_thinned_but_ends_on_its_last_value(tmp_path):
+    rows = [[n / 100, 3, 10 + min(n, 74)] for n in range(200)]
+    path = write(tmp_path / "a.csv", lines([["t", "left_pupil_mm", "luminance_cd_m2"], *rows]))
+    items = read(path).items
+    lights = [
+        (item, items[at + 1].t[0]) for at, item in enumerate(items) if isinstance(item, Luminance)
+    ]
+    assert lights == [(Luminance(t, level), t) for t, level in ((0.24, 22), (0.49, 47), (0.74, 84))]

@@ -65,3 +65,19 @@ def test_whole_milliseconds_give_the_true_rate(tmp_path):
     rows = [[round(n * 10 / 3), 3] for n in range(600)]
     content = made.lines([["Recording timestamp", "Pupil diameter left"], *rows], "\t")
     assert 1 / typical_step_s(read(write(tmp_path / "a.tsv", content)).t) == approx(300, abs=0.1)
+
+
+def test_eye_openness_outlasts_an_invalid_eye(tmp_path):
+    content = made.tobii().replace("Pupil diameter left", "Eye openness left")
+    assert read(write(tmp_path / "a.tsv", content)).lids[:, 0].tolist() == [3.125] * 10
+
+
+def test_real_eye_openness(shared):
+    lids = read(shared / "recordings/other/tobii_pro_lab.tsv").lids
+    assert np.isfinite(lids).sum(axis=0).tolist() == [1751, 1751]  # the filled cells of its samples
+
+
+def test_a_trackers_clock_that_a_spreadsheet_has_rounded_is_passed_over(tmp_path):
+    names = ["Recording timestamp", "Eyetracker timestamp", "Pupil diameter left"]
+    rows = [[10 * n, "9.12E+11", 3] for n in range(50)]
+    assert read(write(tmp_path / "a.tsv", made.lines([names, *rows], "\t"))).t[-1] == 0.49

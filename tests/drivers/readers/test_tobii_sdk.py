@@ -57,3 +57,17 @@ def test_gzipped_messages_go_with_their_gzipped_samples(tmp_path):
     messages = b"\tsystem_time_stamp\tmsg\n0\t5004000\tonset\n"
     (tmp_path / "p1_msg.tsv.gz").write_bytes(gzip.compress(messages))
     assert (read(path).markers, find_recordings(tmp_path)) == ([(5.004, "onset")], [path])
+
+
+def test_a_screen_that_the_user_describes_takes_the_display_area(tmp_path):
+    both = LAYOUTS["older Titta"] | by_axis("gaze_point_on_display_area", (0.5, 0.5))
+    path = write(tmp_path / "a.tsv", table(both))
+    assert read(path).gaze[0, 0, 0] == pytest.approx(45)
+    assert read(path, screen=ScreenHints(distance_mm=600)).gaze[0, 0, 0] == 0
+
+
+@pytest.mark.parametrize(("valid", "lid_mm"), [(1, 9.5), (0, np.nan)])
+def test_eye_openness(tmp_path, valid, lid_mm):
+    lids = {"left_eye_openness_diameter": 9.5, "left_eye_openness_valid": valid}
+    got = read(write(tmp_path / "a.tsv", table(LAYOUTS["current Titta"] | lids)))
+    np.testing.assert_array_equal(got.lids[:, 0], [lid_mm] * 3)

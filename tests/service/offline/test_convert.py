@@ -28,7 +28,7 @@ def convert(path, out):
 def assert_round_trip(path, out):
     convert(path, out)
     before, after = read(path), read(out)
-    for name in ("t", "gaze", "pupil"):
+    for name in ("t", "gaze", "pupil", "lids"):
         np.testing.assert_array_equal(getattr(after, name), getattr(before, name))
     assert sorted(after.markers) == sorted(before.markers)
     assert after.recording.person == before.recording.person
@@ -49,6 +49,7 @@ def test_samples_and_markers_survive(tmp_path, make, suffix):
         "xdf/vr_headset_gaze.xdf",
         "pupil-core/v1.16_binocular",
         "other/eyelink_binocular.asc",
+        "other/tobii_pro_lab.tsv",
     ],
 )
 def test_real_recordings_survive(shared, tmp_path, name):
@@ -77,6 +78,7 @@ def test_our_own_recording_keeps_its_light(tmp_path, suffix):
     block = read(write(tmp_path / "a.csv", made.table())).items[0]
     light = [Luminance(0.1, 80), ScreenReading(0.205, 30, 2, False), Luminance(0.3, 12)]
     light += [ScreenReading(0.4, None, 2, False), Luminance(0.415, 90, guessed=True)]
+    light += [Luminance(0.42, None), Luminance(0.42, 12)]
     recorder = Recorder(tmp_path, None, {}, SourceStatus("sim:"))
     for item in [block[:10], *light[:2], block[10:30], *light[2:], block[30:]]:
         recorder.write(item)
@@ -181,3 +183,25 @@ def test_the_command_takes_the_screen_and_reports_rows_left_out(tmp_path):
     assert (tmp_path / "out.csv").read_text() == "t,left_x_deg,left_y_deg\n0.0,45.0,0.0\n"
     assert "repeating the row before" in done.stderr
     assert "must end in" in run_command("convert", path, tmp_path / "out.txt").stderr
+
+
+def test_frames_are_what_convert_writes(tmp_path):
+    rows = [[n / 100, 3, n % 7, n // 20, "go" * (n == 5)] for n in range(40)]
+    names = ["t", "left_pupil_mm", "right_eyelid", "trial", "marker"]
+    path = write(tmp_path / "a.csv", made.lines([names, *rows]))
+    assert_round_trip(path, tmp_path / "out.csv")
+    frames = conversion.read(path, ScreenHints())
+    assert frames.samples.columns == names
+    assert frames.samples.equals(pl.read_csv(tmp_path / "out.csv"))
+    assert frames.markers.rows(named=True) == [{"t": 0.05, "marker": "go"}]
+
+
+@both_formats
+def test_a_signal_that_begins_late_gets_its_column(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(text_lines, "PIECE_BYTES", 500)
+    monkeypatch.setattr(conversion, "PART_ROWS", 50)
+    rows = [[n / 100, 3, "4" * (n > 500), "go" * (n == 550)] for n in range(600)]
+    path = write(
+        tmp_path / "a.csv", made.lines([["t", "left_pupil_mm", "right_pupil_mm", "marker"], *rows])
+    )
+    assert_round_trip(path, tmp_path / f"out{suffix}")

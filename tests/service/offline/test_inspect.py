@@ -9,6 +9,7 @@ from gazestate.offline.inspection import inspect_source
 from gazestate_drivers.geometry import ScreenHints
 from tests.daemon import free_port, run_command
 from tests.drivers.readers import made
+from tests.drivers.readers.test_built_in import DATA_VIEWER
 
 
 def report(tmp_path, content):
@@ -106,3 +107,42 @@ def test_a_wrong_file_is_one_line_without_a_traceback(tmp_path):
     done = run_command("inspect", made.write(tmp_path / "a.idf", b"\0\1\2"))
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert "IDF Converter" in done.stderr
+
+
+def problems_of(tmp_path, content):
+    return [each["problem"] for each in report(tmp_path, content)["problems"]]
+
+
+@pytest.mark.parametrize(
+    ("times", "is_problem"),
+    [
+        ([-2, 3], False),
+        ([-300, 0.1, 0.2], False),
+        ([-300, -200, 0.1], True),
+        ([0.1, 0.2, 7e5], True),
+    ],
+)
+def test_markers_outside_the_samples(tmp_path, times, is_problem):
+    cell = json.dumps([{"t": t, "text": "go"} for t in times]).replace('"', '""')
+    content = made.table().replace("workload", "marker").replace("low", f'"{cell}"')
+    assert ("markers_outside" in problems_of(tmp_path, content)) == is_problem
+
+
+def test_fixating_is_no_fault_where_the_format_states_the_scale(tmp_path):
+    rows = [[20 * n, 960 + n % 3, 540] for n in range(600)]
+    stated = ["Recording timestamp", "Gaze point X", "Gaze point Y"]
+    assert "gaze_unit" not in problems_of(tmp_path, made.lines([stated, *rows]))
+    named = ["t_ms", "both_x_px", "both_y_px"]
+    assert "gaze_unit" in problems_of(tmp_path, made.lines([named, *rows]))
+
+
+def test_all_else_is_told_of_a_file_whose_pupil_may_be_an_area(tmp_path):
+    facts = report(tmp_path, DATA_VIEWER)
+    assert (facts["samples"], facts["problems"][-1]["problem"]) == (40, "pupil_size")
+
+
+def test_eyelids_alone_are_eyes(tmp_path):
+    facts = report(
+        tmp_path, made.lines([["t", "left_eyelid"], *([n / 30, n % 5] for n in range(60))])
+    )
+    assert (facts["eyes"], facts["valid"], facts["has_eyelids"]) == (["left"], 1, True)
