@@ -1,4 +1,4 @@
-"""A pair of eyes in front of a tracker. docs/simulator.md gives the grounds for each number."""
+"""A pair of eyes in front of a tracker. docs/simulator.md compares them with real ones."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

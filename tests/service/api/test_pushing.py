@@ -43,7 +43,8 @@ def test_a_sender_faster_than_life_gets_the_states_of_analyze(tmp_path, way, row
         source = wait_for(lambda: not (s := daemon.status()["source"])["connected"] and s)
     assert (source["samples"], source["dropped"], source["problem"]) == (3600, 0, "silent")
     assert {seq: served[seq] for seq in expected} == expected
-    assert all(e["score"] is not None for e in expected[max(expected)]["states"].values())
+    unanswered = {name for name, e in expected[max(expected)]["states"].items() if not e["label"]}
+    assert unanswered == {"presence"}  # gaze in degrees names no screen
     (path,) = (tmp_path / "files").iterdir()
     assert states_of(analyzed(path, tmp_path / "again")).items() >= expected.items()
 
