@@ -76,13 +76,29 @@ def _remote(command, folder, path="", **variables):
 
 
 @contextmanager
-def headed_chromium(folder):
+def headed_chromium(folder, *flags):
+    """Its `display` is a screen of 1280 x 800 pixels."""
     quiet = ["--no-sandbox", "--no-first-run", "--disable-background-networking"]
     quiet += ["--disable-features=MediaRouter", "--disable-component-update"]
     remote = [f"--user-data-dir={folder}", "--remote-debugging-port=0"]
-    command = [program("chromium"), *FLAGS, *quiet, *remote, "about:blank"]
+    command = [program("chromium"), *FLAGS, *quiet, *remote, *flags, "about:blank"]
     with virtual_display() as display, _remote(command, folder, DISPLAY=display) as browser:
+        browser.display = display
         yield browser
+
+
+class Tab:
+    """A new tab of a headed Chromium."""
+
+    def __init__(self, browser, url):
+        self.target = browser.call("Target.createTarget", url=url)
+        self._browser = browser
+        self._session = browser.call("Target.attachToTarget", flatten=True, **self.target)
+
+    def run(self, script):
+        session = self._session["sessionId"]
+        answer = self._browser.call("Runtime.evaluate", session, expression=script)
+        return answer["result"].get("value")
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 import json
+from itertools import dropwhile
 
+import polars as pl
 import pytest
 
 from gazestate_drivers.geometry import ScreenHints
@@ -7,6 +9,7 @@ from tests.clients.hosting import hosted
 from tests.daemon import Daemon, wait_for
 from tests.service.helpers import write_table
 from tests.web.helpers import force, wait_until
+from tests.web.looking import application
 
 CONNECT = """async (options) => {
   const { connect } = await import("/client.js");
@@ -14,6 +17,14 @@ CONNECT = """async (options) => {
 }"""
 SET_HIDDEN = """(value) => {
   Object.defineProperty(document, "hidden", { value, configurable: true });
+}"""
+TIPS = (
+    """<style>html[data-workload="high"] aside { visibility: hidden; }</style><aside>Tips</aside>"""
+)
+CATCH_TIPS = """() => {
+  const tips = getComputedStyle(document.querySelector("aside"));
+  window.seen = [];
+  gaze.on("state", (state) => state && seen.push([state.t, tips.visibility, state.gaze_reason]));
 }"""
 
 # A daemon that says what the test tells it to, on the page's own clock.
@@ -86,6 +97,52 @@ def test_the_background_is_reported_as_luminance(page, tmp_path):
         page.goto("about:blank")
 
 
+def test_a_report_of_the_light_ends_with_the_page(page, tmp_path):
+    with Daemon(write_table(tmp_path / "a.csv"), "--loop") as daemon:
+
+        def light_is(known):
+            wait_for(lambda: daemon.http.get("/v1/state").json()["light"] == known)
+
+        page.goto(f"{daemon.url}/examples/")
+        page.evaluate(CONNECT, {"luminance": False})
+        for end in (
+            lambda: page.evaluate("gaze.reportLuminance(null)"),
+            lambda: page.evaluate(SET_HIDDEN, True),
+            lambda: page.goto("about:blank"),
+        ):
+            page.evaluate(SET_HIDDEN, False)
+            page.evaluate("gaze.reportLuminance(1)")
+            light_is("reported")
+            end()
+            light_is("unknown")
+
+
+def test_what_is_hidden_under_load_stays_hidden_while_a_replayed_person_glances_away(
+    page, shared, tmp_path
+):
+    """A real person's 0-back and then 2-back, with the eyes gone for 2 to 4 s in every 15."""
+    person = pl.read_parquet(shared / "corpora/nback/p01.parquet")
+    easy = person.filter(condition="single_0back", workload="low").head(150 * 60)
+    hard = person.filter(condition="single_2back", workload="high").head(75 * 60)
+    t = pl.int_range(pl.len()) / 60
+    is_glancing = t % 15 < 2 + t // 15 % 3
+    signals = pl.when(~is_glancing).then("^(left|right)_.*$").name.keep()
+    pl.concat([easy, hard]).select(signals, t=t).write_parquet(tmp_path / "glances.parquet")
+
+    with (
+        Daemon(tmp_path / "glances.parquet", "--speed", 20, "--hop", 1) as daemon,
+        application(tmp_path, daemon, TIPS) as url,
+    ):
+        page.goto(url)
+        page.evaluate(CATCH_TIPS)
+        wait_until(daemon, 225)
+        seen = page.evaluate("seen.filter(([t]) => 150 < t && t < 224)")
+        page.goto("about:blank")
+    hidden = list(dropwhile(lambda moment: moment[1] == "visible", seen))
+    assert {visibility for _, visibility, _ in hidden} == {"hidden"}
+    assert len({t // 15 for t, _, reason in hidden if reason == "eyes_lost"}) >= 2
+
+
 def test_only_the_background_is_called_a_guess(page, tmp_path):
     sent = []
     page.on("websocket", lambda socket: socket.on("framesent", lambda text: sent.append(text)))
@@ -101,10 +158,11 @@ def test_only_the_background_is_called_a_guess(page, tmp_path):
         for hidden in (True, False):  # another tab was in front, and may have guessed otherwise
             page.evaluate(SET_HIDDEN, hidden)
             wait_until(daemon, daemon.http.get("/v1/state").json()["t"] + 1)
-        wait_for(lambda: len(reports()) == 2)
+        wait_for(lambda: len(reports()) == 3)
+        assert reports()[1:] == [{"type": "context", "luminance": None}, reports()[0]]
         page.evaluate("gaze.reportLuminance(0.3); document.body.style.background = '#000'")
         t = daemon.http.get("/v1/state").json()["t"]
         wait_until(daemon, t + 1)
-        assert reports()[2:] == [{"type": "context", "luminance": 0.3}]
+        assert reports()[3:] == [{"type": "context", "luminance": 0.3}]
         assert daemon.status()["counts"]["refused_messages"] == 0
         page.goto("about:blank")

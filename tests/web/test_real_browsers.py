@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.daemon import wait_for
-from tests.web.browsers import firefox, headed_chromium
+from tests.web.browsers import Tab, firefox, headed_chromium
 from tests.web.calibrating import (
     BEGUN,
     ENDLESS_TRIAL,
@@ -37,12 +37,8 @@ def daemon():
 
 def test_switching_tabs_pauses_a_calibration(daemon, tmp_path):
     with headed_chromium(tmp_path) as browser:
-        tab = browser.call("Target.createTarget", url=f"{daemon.url}/calibrate?speed={SPEED}")
-        session = browser.call("Target.attachToTarget", flatten=True, **tab)["sessionId"]
-
-        def run(script):
-            answer = browser.call("Runtime.evaluate", session, expression=script)
-            return answer["result"].get("value")
+        tab = Tab(browser, f"{daemon.url}/calibrate?speed={SPEED}")
+        run = tab.run
 
         def go_on_until(marker_count):
             press = "document.querySelector('#scene button')?.click()"
@@ -56,7 +52,7 @@ def test_switching_tabs_pauses_a_calibration(daemon, tmp_path):
         wait_for(lambda: run("document.hidden"))
         wait_for(lambda: trial_markers(daemon)[-1] == VOID)
 
-        browser.call("Target.activateTarget", **tab)
+        browser.call("Target.activateTarget", **tab.target)
         wait_for(lambda: not run("document.hidden"))
         assert run(shows("#scene", "Paused"))
         go_on_until(2)

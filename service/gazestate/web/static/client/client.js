@@ -535,20 +535,13 @@ class BrowserWindow {
   /** The `place`, and if that is known, a function from a part of the viewport to a rectangle. */
   locate({ source, wayland }) {
     if (!source.screen) return { place: "no_screen" };
-    if (window !== top && !("mozInnerScreenX" in window)) return { place: "in_frame" };
-    const viewport = this.#viewport();
-    if (!viewport) return { place: "needs_pointer" };
-    const { corner, zoom } = viewport;
-    const screenCorner = findScreenCorner();
-    const isUntold = wayland && screenX === 0 && screenY === 0 && !fillsScreen();
-    if (!screenCorner || isUntold) return { place: "needs_fullscreen" };
+    const { place, corner, zoom } = this.#viewport(wayland);
+    if (place) return { place };
     if (isOtherScreen(source, devicePixelRatio / zoom)) return { place: "other_screen" };
 
     const screenSize = [screen.width, screen.height];
-    const share = (position, axis) => {
-      const onScreen = corner[axis] + zoom * position - screenCorner[axis];
-      return Math.min(Math.max(onScreen / screenSize[axis], 0), 1);
-    };
+    const share = (position, axis) =>
+      Math.min(Math.max((corner[axis] + zoom * position) / screenSize[axis], 0), 1);
     const toShares = (part) => {
       const [left, top] = unpinched(part.left, part.top).map(share);
       const [right, bottom] = unpinched(part.right, part.bottom).map(share);
@@ -558,18 +551,24 @@ class BrowserWindow {
     return { place: "known", toShares };
   }
 
-  // Its corner on the desktop, and the size of a CSS pixel, both in the unit of `screen.width`.
-  #viewport() {
-    if ("mozInnerScreenX" in window) return { corner: [mozInnerScreenX, mozInnerScreenY], zoom: 1 };
-    if (this.#frame) {
-      const { displayScale, inset, borders } = this.#frame;
-      const zoom = devicePixelRatio / displayScale;
-      const corner = [screenX + inset[0], screenY + inset[1]];
-      if (isAbout(bordersAt(zoom), borders, zoom)) return { corner, zoom };
-    }
-    // A window with no borders at all, such as a full screen, needs no measuring.
-    const zoom = fillsScreen() ? outerWidth / innerWidth : 1;
-    return isAbout(bordersAt(zoom), [0, 0], zoom) ? { corner: [screenX, screenY], zoom } : null;
+  // Its corner on the screen and the size of a CSS pixel, in the unit of `screen.width`; or else
+  // the `place` that says why they are unknown.
+  #viewport(wayland) {
+    const isFirefox = "mozInnerScreenX" in window;
+    if (window !== top && !isFirefox) return { place: "in_frame" };
+    if (window === top && fillsScreen()) return { corner: [0, 0], zoom: screen.width / innerWidth };
+
+    const screenCorner = findScreenCorner();
+    const isUntold = wayland && screenX === 0 && screenY === 0;
+    if (!screenCorner || isUntold) return { place: "needs_fullscreen" };
+    const onScreen = (x, y) => [x - screenCorner[0], y - screenCorner[1]];
+    if (isFirefox) return { corner: onScreen(mozInnerScreenX, mozInnerScreenY), zoom: 1 };
+
+    if (!this.#frame) return { place: "needs_pointer" };
+    const { displayScale, inset, borders } = this.#frame;
+    const zoom = devicePixelRatio / displayScale;
+    if (!isAbout(bordersAt(zoom), borders, zoom)) return { place: "needs_pointer" };
+    return { corner: onScreen(screenX + inset[0], screenY + inset[1]), zoom };
   }
 
   #follow(event) {
@@ -597,11 +596,17 @@ class BrowserWindow {
 }
 
 const bordersAt = (zoom) => [outerWidth - zoom * innerWidth, outerHeight - zoom * innerHeight];
-const fillsScreen = () => isAbout([outerWidth, outerHeight], [screen.width, screen.height]);
 const distance = ([x1, y1], [x2, y2]) => Math.hypot(x2 - x1, y2 - y1);
 
 function isAbout(sizes, others, zoom = 1) {
   return sizes.every((px, axis) => Math.abs(px - others[axis]) <= ROUNDING_PX * Math.max(zoom, 1));
+}
+
+// A smaller viewport may be zoomed to the screen's size, if its window has that size.
+function fillsScreen() {
+  const size = [screen.width, screen.height];
+  const zoom = isAbout([outerWidth, outerHeight], size) ? outerWidth / innerWidth : 1;
+  return isAbout([zoom * innerWidth, zoom * innerHeight], size, zoom);
 }
 
 // A place in the viewport, as it shows once two fingers have enlarged the page.
@@ -621,8 +626,7 @@ function findScreenCorner() {
     return barPx === 0 ? freeFrom : null;
   };
   const corner = [edge(availLeft, width - availWidth), edge(availTop, height - availHeight)];
-  if (!corner.includes(null)) return corner;
-  return fillsScreen() ? [screenX, screenY] : null;
+  return corner.includes(null) ? null : corner;
 }
 
 // Trackers count a screen in its true pixels or in the desktop's scaled ones.
