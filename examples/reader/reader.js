@@ -2,8 +2,11 @@
 const DAEMON = location.origin;
 
 const TOKEN_KEY = "gazestate-token";
+const ADAPT_KEY = "gazestate-reader-adapts";
 const RETRY_MS = 1000;
 const NOTIFY_EVERY_MS = 5000;
+const LONGEST_GLANCE_S = 3;
+const SHOWN_STATES = ["workload", "effort", "attention", "presence"];
 const NEWS = [
   "A comment was added to your draft.",
   "The nightly build has finished.",
@@ -21,18 +24,22 @@ function label(state) {
   return gaze && $("#adapt").checked ? gaze.label(state) : "unknown";
 }
 
-// Notifications wait through a long load, and through a moment of effort too.
-// Simplifying the text takes no script; see reader.css.
+$("#adapt").checked = localStorage.getItem(ADAPT_KEY) !== "false";
+
+// Notifications wait through a load. They also let a moment of effort pass, but say nothing of it:
+// a calm pupil has such moments all the time. Simplifying the text takes no script; see reader.css.
 
 const waiting = [];
 let sent = 0;
 
 function deliver() {
-  const busy = label("workload") === "high" || label("effort") === "high";
-  for (const text of busy ? [] : waiting.splice(0)) {
-    $("#notifications").prepend(Object.assign(document.createElement("li"), { textContent: text }));
+  const isLoaded = label("workload") === "high";
+  if (!isLoaded && label("effort") !== "high") {
+    const item = (text) => Object.assign(document.createElement("li"), { textContent: text });
+    $("#notifications").prepend(...waiting.splice(0).reverse().map(item));
   }
-  show($("#held"), waiting.length ? `Paused while you work: ${waiting.length} waiting` : "");
+  const isPaused = isLoaded && waiting.length > 0;
+  show($("#held"), isPaused ? `Paused while you work: ${waiting.length} waiting` : "");
 }
 
 function notify() {
@@ -44,16 +51,36 @@ setInterval(notify, NOTIFY_EVERY_MS);
 notify();
 $("#clear").onclick = () => $("#notifications").replaceChildren();
 
-// Attention: mark the place where it turned inward, and offer it when it is back.
+// Mark the paragraph at which attention left, inward or away, and offer it when it is back.
+// Each paragraph has `data-gaze-region`, and so gets `data-gazed` while it is looked at.
 
-function keepPlace(attention) {
-  if (attention === "internal" && !$(".drifted")) {
-    const paragraphs = [...document.querySelectorAll("article p")];
-    const reading = paragraphs.find((p) => p.getBoundingClientRect().bottom > innerHeight / 3);
-    (reading ?? paragraphs.at(-1)).classList.add("drifted");
-    gaze.mark("reader drifted");
-  }
-  $("#offer").hidden = attention !== "external" || !$(".drifted");
+let lastRead = null;
+let isGone = false;
+
+function keepPlace({ t, states: { attention, presence } }) {
+  // The label comes some seconds late. By then its score has risen, and the gaze has strayed.
+  const isStraying = attention?.score > 0.5 && !attention.forced;
+  if (gaze.place !== "known") lastRead = null;
+  else if (!isStraying || !lastRead) lastRead = $("[data-gazed]") ?? lastRead;
+
+  const looksAside = label("presence") === "off_screen" && t - presence.since >= LONGEST_GLANCE_S;
+  const hasLeft = label("attention") === "internal" || label("presence") === "away" || looksAside;
+  const isBack =
+    !hasLeft && (label("attention") === "external" || label("presence") === "on_screen");
+  if (hasLeft && !isGone) markPlace();
+  if (hasLeft || isBack) isGone = hasLeft;
+  $("#offer").hidden = isGone || !$(".drifted");
+}
+
+function markPlace() {
+  forgetPlace();
+  // Where the gaze cannot tell the paragraph, how far the page is scrolled must do.
+  const paragraphs = [...document.querySelectorAll("[data-gaze-region]")];
+  const inView = paragraphs.find((p) => p.getBoundingClientRect().bottom > innerHeight / 3);
+  const place = lastRead ?? inView ?? paragraphs.at(-1);
+  place.classList.add("drifted");
+  $("#go-back").textContent = lastRead ? "Go back to that paragraph" : "Go back to about there";
+  gaze.mark("reader drifted");
 }
 
 function forgetPlace() {
@@ -71,6 +98,7 @@ $("#go-back").onclick = () => {
 };
 
 $("#adapt").onchange = () => {
+  localStorage.setItem(ADAPT_KEY, $("#adapt").checked);
   deliver();
   forgetPlace();
 };
@@ -90,17 +118,21 @@ async function loadClient() {
 $("#home").href = DAEMON;
 gaze = (await loadClient()).connect({ token: sessionStorage.getItem(TOKEN_KEY) });
 
-gaze.onChange("attention", () => keepPlace(label("attention")));
-
 gaze.on("state", (state) => {
   deliver();
-  if (!state) forgetPlace();
-  const words = Object.entries(state?.states ?? {}).map(([name, { reason }]) => {
-    const known = gaze.label(name) !== "unknown";
-    return `${name}: ${known ? gaze.label(name) : reason.replaceAll("_", " ")}`;
-  });
-  show($("#status"), state ? words.join(" · ") : NO_DAEMON);
+  if (state) keepPlace(state);
+  else forgetPlace();
+  show($("#status"), state ? statusWords(state) : NO_DAEMON);
 });
+
+function statusWords({ states }) {
+  const words = SHOWN_STATES.filter((name) => name in states).map((name) => {
+    const known = gaze.label(name) !== "unknown";
+    return `${name}: ${known ? gaze.label(name) : states[name].reason}`;
+  });
+  if (gaze.place && gaze.place !== "known") words.push(`paragraphs: ${gaze.place}`);
+  return words.join(" · ").replaceAll("_", " ");
+}
 
 // A browser does not tell why a WebSocket was refused, but it does for a request.
 setInterval(async () => {
@@ -134,6 +166,7 @@ function askSimulator(method, changes) {
     if (clicks !== before) return; // the answer to that click is still to come
     $("#simulator").busy.checked = person.load >= 0.5;
     $("#simulator").inward.checked = person.attention === "internal";
+    $("#simulator").aside.checked = person.off_screen;
     $("#simulator").hidden = false;
   };
   requests = requests.then(ask).catch(() => ($("#simulator").hidden = true));
@@ -143,8 +176,12 @@ gaze.on("status", ({ source }) => source.simulated && askSimulator("GET"));
 
 $("#simulator").onchange = ({ target: { name, checked } }) => {
   clicks++;
-  const attention = checked ? "internal" : "external";
-  askSimulator("PATCH", name === "busy" ? { load: Number(checked) } : { attention });
+  const changes = {
+    busy: { load: Number(checked) },
+    inward: { attention: checked ? "internal" : "external" },
+    aside: { off_screen: checked },
+  };
+  askSimulator("PATCH", changes[name]);
 };
 
 // A screen reader reads a status aloud each time that it is written.

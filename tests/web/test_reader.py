@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.clients.hosting import hosted
 from tests.daemon import Daemon, free_port, wait_for
 from tests.web.helpers import ROOT, force, markers, overflows, wait_until
+from tests.web.looking import Person, push_daemon
 
 INK, FADED = "rgb(34, 32, 28)", "rgb(118, 114, 107)"
 NO_DAEMON = ["ERR_CONNECTION", "WebSocket", "ERR_EMPTY_RESPONSE"]
@@ -58,6 +59,27 @@ def test_it_adapts_to_the_simulated_person(reader, calm):
     assert "reader drifted" in markers(calm)
 
 
+def test_it_marks_the_very_paragraph_from_which_the_reader_looked_away(page):
+    with push_daemon() as daemon, Person(daemon) as person:
+        page.goto(f"{daemon.url}/examples/reader/")
+        paragraph = page.locator('[data-gaze-region="reference"]')
+        paragraph.evaluate("p => p.scrollIntoView({ block: 'end' })")
+        box = paragraph.bounding_box()
+        person.target = (box["x"] + box["width"] / 2) / 1280, (box["y"] + box["height"] / 2) / 800
+        expect(paragraph).to_have_attribute("data-gazed", "")
+        wait_until(daemon, daemon.http.get("/v1/state").json()["t"] + 1)
+
+        person.target = (1.5, 0.5)
+        expect(page.locator(".drifted")).to_have_attribute("data-gaze-region", "reference")
+        expect(page.locator("#offer")).to_be_hidden()
+        page.evaluate("scrollTo(0, 0)")
+        person.target = (0.4, 0.3)
+        page.get_by_role("button", name="Go back to that paragraph").click()
+        expect(paragraph).to_be_focused()
+        expect(paragraph).to_be_in_viewport(ratio=1)
+        page.goto("about:blank")
+
+
 def test_faded_text_can_be_read_and_the_reader_can_undo_it_all(reader, calm):
     aside = reader.locator("span.extra").first
     hold(reader, calm, workload="high")
@@ -74,13 +96,18 @@ def test_faded_text_can_be_read_and_the_reader_can_undo_it_all(reader, calm):
     reader.get_by_label("Adapt this page").press("Space")
     expect(aside).to_have_css("color", INK)
     expect(reader.locator("#notifications li")).to_have_count(2)
+    reader.reload()
+    expect(reader.locator("html")).to_have_attribute("data-workload", "high")
+    expect(reader.get_by_label("Adapt this page")).not_to_be_checked()
+    expect(aside).to_have_css("color", INK)
 
 
 @pytest.mark.parametrize("state", ["workload", "effort"])
 def test_every_held_notification_is_delivered(reader, calm, state):
     hold(reader, calm, **{"workload": "low", "effort": "low", state: "high"})
     reader.evaluate("for (let i = 0; i < 12; i++) notify()")
-    expect(reader.locator("#held")).to_contain_text("12 waiting")
+    said = {"workload": "Paused while you work: 12 waiting", "effort": ""}
+    expect(reader.locator("#held")).to_have_text(said[state])
     expect(reader.locator("#notifications li")).to_have_count(1)
     force(calm, state, "low")
     expect(reader.locator("#notifications li")).to_have_count(13)
