@@ -50,6 +50,7 @@ def test_the_guide(page, tmp_path):  # noqa: F811
 
             open_page(first_part)
             wait_until(daemon, 60)
+            assert page.locator("meta[name=viewport]").count() == 1
             expect(tips).to_be_visible()
             next_request()  # a hard task
             expect(tips).to_be_hidden()

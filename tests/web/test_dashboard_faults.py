@@ -1,5 +1,6 @@
 """The dashboard under a hasty hand, and when the signal or the daemon goes."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -7,10 +8,18 @@ from playwright.sync_api import expect
 
 from tests.daemon import Daemon, wait_for
 from tests.web.helpers import overflows, wait_until
+from tests.web.looking import Person, push_daemon
 
 PLACES = """() => [...document.querySelectorAll("main :is(button, input, select)")]
   .map((control) => control.getBoundingClientRect())
   .map(({ x, y }) => [Math.round(x + scrollX), Math.round(y + scrollY)])"""
+CATCH_SIGNAL = """() => {
+  const bar = document.querySelector("#valid-bar");
+  window.tones = new Set();
+  const note = () =>
+    document.querySelector("#valid").innerText.includes("%") && tones.add(bar.className);
+  new MutationObserver(note).observe(bar, { attributes: true });
+}"""
 
 
 def button(page, name):
@@ -68,6 +77,47 @@ def test_the_saved_path_outlasts_the_participant(page, calm):
     expect(page.locator("#recording.good")).to_contain_text(path)
 
 
+def test_each_participants_file_has_their_name_and_is_confirmed(page, calm):
+    page.goto(calm.url)
+    page.evaluate(CATCH_SIGNAL)
+    page.get_by_label("Participant's name").fill("P07")
+    button(page, "Record").click()
+    wait_for(lambda: calm.status()["recording"]["samples"])
+    path = calm.status()["recording"]["path"]
+
+    page.get_by_label("Participant's name").fill(" P08 ")
+    page.keyboard.press("Enter")
+    expect(page.locator("#sitting")).to_contain_text("ParticipantP08")
+    expect(page.locator("#previous-recording.good")).to_contain_text(re.compile("Saved .*P07"))
+    expect(page.locator("#previous-recording")).to_contain_text(path)
+    expect(page.locator("#recording")).to_contain_text(re.compile("Recording to .*P08"))
+    button(page, "Stop recording").click()
+    expect(page.locator("#sitting")).to_contain_text("adaptive")
+    assert "bad" not in page.evaluate("[...tones]")
+
+
+def test_an_error_covers_no_remedy_can_be_closed_and_goes_with_its_fault(page):
+    page.expected_errors += ["409", "422", "400"]
+    toast, problems = page.locator("#toast.bad"), page.locator("#problems")
+    with push_daemon() as daemon:
+        page.goto(daemon.url)
+        expect(problems).to_be_in_viewport(ratio=1)
+        button(page, "Fix reference").click()
+        expect(toast).to_be_in_viewport(ratio=1)
+        box = toast.bounding_box()
+        assert box["y"] + box["height"] <= problems.bounding_box()["y"]
+        button(page, "Close this message").click()
+        expect(toast).to_be_hidden()
+
+        page.clock.install()
+        page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 1)  # so that it cannot just expire
+        button(page, "Fix reference").click()
+        expect(toast).to_be_visible()
+        with Person(daemon):
+            expect(toast).to_be_hidden()
+        page.goto("about:blank")
+
+
 @pytest.mark.parametrize("new_person", [False, True])
 def test_the_images_go_with_the_gaze(page, calm, new_person):
     page.goto(calm.url)
@@ -92,8 +142,9 @@ def test_it_asks_again_after_a_wrong_token_and_after_a_restart_with_another(page
         page.goto(daemon.url)
         type_token("wrong")
         expect(page.locator("#unlock")).to_contain_text("That token is wrong.")
-        type_token("first")
+        page.evaluate("location.hash = 'token=first'")
         expect(page.locator("#badges")).to_have_text("Simulated")
+        assert "first" not in page.url
 
     with Daemon("sim:calm", port=daemon.port, env={"GAZESTATE_TOKEN": "second"}):
         type_token("second")

@@ -15,7 +15,7 @@ from gazestate_drivers.recording import Recording
 from gazestate_drivers.samples import Block
 from gazestate_models.engine import Engine
 from gazestate_models.model_file import default_models
-from tests.daemon import run_command
+from tests.daemon import run_command, wait_for
 from tests.service.helpers import write_table
 from tests.service.offline.study.made import recording
 from tests.tracker import simulated_block
@@ -44,10 +44,10 @@ def test_analyze_writes_one_file_with_the_dashboards_views(page, tmp_path):
 
     expect(page.locator('[data-state="attention"] .label')).to_have_text("Mostly external")
     expect(page.locator('[data-state="workload"] .details')).to_contain_text("warming up")
-    expect(page.locator(".plot canvas")).to_have_count(6)
+    expect(page.locator(".plot canvas")).to_have_count(8)
     expect(page.locator("#images canvas")).to_have_count(12)
     expect(page.locator("#features")).to_contain_text("divergence")
-    expect(page.locator(".model")).to_have_count(3)
+    expect(page.locator(".model")).to_have_count(5)
     assert [url for url in requests if not url.startswith("data:")] == [out.as_uri()]
 
     trace = page.locator("#pupil canvas")
@@ -113,6 +113,30 @@ def test_figures_follow_a_drag_zoom_which_has_a_visible_way_out(page, tmp_path):
         leave()
         expect(page.locator("#summary")).to_contain_text("Length1:09")
         expect(details).to_contain_text("warming up")
+
+
+def test_on_a_phone_a_finger_zooms_sideways_and_scrolls_upwards(page, tmp_path):
+    page.set_viewport_size({"width": 360, "height": 740})
+    open_report(page, tmp_path, recording())
+    touch = page.context.new_cdp_session(page)
+    touch.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    plot = page.locator("#pupil .u-over")
+    plot.evaluate("plot => plot.scrollIntoView({ block: 'center' })")
+
+    def swipe(right_share, down_px):
+        box = plot.bounding_box()
+        for kind, done in (("Start", 0), ("Move", 0.5), ("Move", 1)):
+            x, y = box["x"] + (0.25 + done * right_share) * box["width"], box["y"] + 40
+            points = [{"x": x, "y": y + done * down_px}]
+            touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    swipe(0.5, 0)
+    expect(page.locator("#summary")).to_contain_text("Length0:34")
+    top_px = page.evaluate("scrollY")
+    swipe(0.1, 120)
+    wait_for(lambda: page.evaluate("scrollY") < top_px - 50)
+    expect(page.locator("#summary")).to_contain_text("Length0:34")
 
 
 def test_a_file_with_no_pupil_and_long_pauses_says_what_it_lacks(page, tmp_path):

@@ -4,10 +4,19 @@ import { connect } from "/client.js";
 import { token, watchToken } from "./token.js";
 import { $, el, fill } from "./views/dom.js";
 
-const TOAST_MS = 6000;
+const TOAST_MS = { good: 6000, bad: 20_000 }; // time to read a word of success, or a remedy
 
 /** Hands every setting of the simulator back to its scenario. */
-export const SCRIPTED_PERSON = { load: null, attention: null, luminance_cd_m2: null, absent: null };
+export const SCRIPTED_PERSON = {
+  load: null,
+  attention: null,
+  luminance_cd_m2: null,
+  absent: null,
+  off_screen: null,
+  point: null,
+  region: null,
+  drowsiness: null,
+};
 
 /** These pages may be on the experimenter's screen, so their brightness is never reported. */
 export function follow(topics = []) {
@@ -23,7 +32,8 @@ export function showConnection(daemon) {
       recording?.active && ["bad", "Recording"],
       source?.simulated && ["simulated", "Simulated"],
       source?.replay && ["replay", "Replay"],
-      !source?.connected && ["warn", source ? "No signal" : "Offline"],
+      !source && ["warn", "Offline"],
+      source?.connected === false && ["warn", source.problem === "ended" ? "Ended" : "No signal"],
       source?.connected && !source.simulated && !source.replay && ["good", "Live"],
     ];
     const badge = ([tone, text]) => el("span", { className: `badge ${tone}` }, text);
@@ -31,16 +41,33 @@ export function showConnection(daemon) {
   };
   daemon.on("status", update);
   daemon.on("connection", update);
+  clearErrorOnRecovery(daemon);
   watchToken(daemon);
 }
 
 let toastTimer;
 
 export function toast(text, tone = "good") {
-  Object.assign($("#toast"), { textContent: text, className: `notice ${tone}` });
+  const close = el("button", { "aria-label": "Close this message", onclick: clearToast });
+  $("#toast").className = `notice ${tone}`;
+  $("#toast").replaceChildren(text, close);
   clearTimeout(toastTimer);
-  // An error stays until it is clicked, or the next action begins.
-  if (tone === "good") toastTimer = setTimeout(clearToast, TOAST_MS);
+  toastTimer = setTimeout(clearToast, TOAST_MS[tone] ?? TOAST_MS.bad);
+}
+
+/** Once the daemon, the samples or the eyes are back, an error from before no longer holds. */
+function clearErrorOnRecovery(daemon) {
+  let before = 0;
+  const look = () => {
+    const { source, reference } = daemon.status ?? {};
+    const estimates = Object.values(daemon.state?.states ?? {});
+    const seen = estimates.every(({ reason }) => reason !== "eyes_lost");
+    const working = [source, source?.connected, seen, reference?.kind !== "none"];
+    const now = [...working, false].findIndex((works) => !works);
+    if (now > before && $("#toast").matches(".bad")) clearToast();
+    before = now;
+  };
+  for (const type of ["status", "connection"]) daemon.on(type, look);
 }
 
 const clearToast = () => $("#toast").replaceChildren();
@@ -84,4 +111,3 @@ function ignoreRepeat(event) {
 
 addEventListener("click", ignoreRepeat, { capture: true });
 addEventListener("keydown", ignoreRepeat, { capture: true });
-$("#toast").onclick = clearToast;

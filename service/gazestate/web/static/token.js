@@ -5,10 +5,15 @@ import { $ } from "./views/dom.js";
 const KEY = "gazestate-token";
 const RECHECK_MS = 2000;
 
-const given = new URLSearchParams(location.hash.slice(1)).get("token");
-if (given) history.replaceState(null, "", location.pathname + location.search);
+export let token = takeFromAddress() ?? sessionStorage.getItem(KEY);
 
-export let token = given ?? sessionStorage.getItem(KEY);
+// Where only the part after the # is new, a browser does not load the page again.
+addEventListener("hashchange", () => {
+  const given = takeFromAddress();
+  if (!given) return;
+  token = $("#unlock input").value = given;
+  $("#unlock").close("connect");
+});
 await askWhileRefused();
 
 /** A WebSocket is not told why it was refused, so a daemon with a new token looks like none. */
@@ -19,6 +24,12 @@ export async function watchToken(daemon) {
     await askWhileRefused();
     daemon.token = token;
   }
+}
+
+function takeFromAddress() {
+  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (given) history.replaceState(null, "", location.pathname + location.search);
+  return given;
 }
 
 async function askWhileRefused() {

@@ -2,7 +2,10 @@
 
 import { action } from "../page.js";
 import { $, el, fill } from "../views/dom.js";
+import { duration } from "../views/words.js";
 import { showRecording } from "./status.js";
+
+const typedName = () => $("#new-person").elements.person.value.trim() || null;
 
 export function bindControls(daemon) {
   const isFixed = () => daemon.status.reference.kind === "fixed";
@@ -14,16 +17,17 @@ export function bindControls(daemon) {
   });
   $("#fix-reference").onclick = action(async () => {
     if (isFixed() && !confirm("Replace the fixed reference with the last minute?")) return;
-    await daemon.request("POST", "/v1/reference", { kind: "fixed", calm_s: 60 });
-    return "The last minute is now the fixed reference.";
+    const fixed = await daemon.request("POST", "/v1/reference", { kind: "fixed", calm_s: 60 });
+    return `The reference is now fixed to ${duration(fixed.valid_s)} of pupil from the last minute.`;
   });
-  $("#new-person").onclick = action(async () => {
+  $("#new-person").onsubmit = action(async ({ target: form }) => {
     if (!confirm("Forget this person's reference, profile and history?")) return;
-    await daemon.request("POST", "/v1/session", {});
-    return "Started a new participant.";
+    const { session } = await daemon.beginSession(typedName());
+    form.reset();
+    return `Started a new participant${session.name ? `, ${session.name}` : ""}.`;
   });
   $("#mark").onsubmit = action(async ({ target: form }) => {
-    await daemon.request("POST", "/v1/markers", { text: form.elements.text.value });
+    await daemon.request("POST", "/v1/markers", { text: form.elements.text.value.trim() });
     form.reset();
   });
   bindRecording(daemon);
@@ -41,9 +45,11 @@ function bindRecording(daemon) {
     fill($("#record"), active ? "Stop recording" : "Record");
     showRecording(recording);
   };
-  $("#record").onclick = action(async () =>
-    show(await daemon.request(active ? "DELETE" : "POST", "/v1/recording")),
-  );
+  // The daemon's first participant has no name yet, and may be given one for the file.
+  const start = () =>
+    daemon.request("POST", "/v1/recording", { name: daemon.status.session.name ?? typedName() });
+  const stop = () => daemon.request("DELETE", "/v1/recording");
+  $("#record").onclick = action(async () => show(await (active ? stop() : start())));
   daemon.on("status", ({ recording }) => show(recording));
   daemon.on("connection", (connected) => connected || show(null));
 }

@@ -1,21 +1,24 @@
 import { follow, showConnection } from "../page.js";
-import { $ } from "../views/dom.js";
-import { showFeatures, showImages, showMarkers, showModels } from "../views/panels.js";
+import { $, fill } from "../views/dom.js";
+import { showModels } from "../views/models.js";
+import { showFeatures, showImages, showMarkers } from "../views/panels.js";
 import { StateCard } from "../views/state-card.js";
 import { Traces } from "../views/traces.js";
 import { bindControls } from "./controls.js";
 import { History, SAMPLES_S, STATES_S } from "./history.js";
 import { LightCard } from "./light.js";
+import { ScreenCard } from "./screen.js";
 import { bindSimulator } from "./simulator.js";
-import { showStatus } from "./status.js";
+import { showSitting, showStatus } from "./status.js";
 
 const STALE_MS = 3000;
 
 await document.fonts.load("11px Inter");
 
-const daemon = follow(["samples", "marker"]);
+const daemon = follow(["samples", "marker", "fixation"]);
 const traces = new Traces();
 const light = new LightCard();
+const screenCard = new ScreenCard(daemon);
 const cards = new Map();
 let history = new History();
 let known = {}; // the session and the models that the page shows
@@ -33,11 +36,23 @@ function redraw() {
     });
     const { state, status } = daemon;
     for (const [name, card] of cards) {
-      const readyInS = status?.reference.warm_up_s || status?.models[name]?.window_s;
-      card.showEstimate(state?.states[name] ?? { reason: "offline" }, state?.t, readyInS);
+      const windowS = status?.models[name]?.window_s;
+      card.showEstimate(state?.states[name] ?? { reason: "offline" }, {
+        t: state?.t,
+        readyInS: windowS && (status.reference.warm_up_s || windowS),
+        recorded: status?.source.replay,
+      });
       if (history.states.has(name))
         card.drawHistory(history.states.get(name), ending(t, Number($("#span").value)));
     }
+    fill(
+      $("#overview"),
+      [...cards.values()].map((card) => card.overview()),
+    );
+    showSitting(
+      status,
+      [...cards.values()].some((card) => card.lack === "no_pupil"),
+    );
     const lastSeconds = ending(Math.max(t, samples.t.at(-1) ?? 0), SAMPLES_S);
     traces.draw(samples, lastSeconds);
     light.draw(history.light, lastSeconds);
@@ -59,14 +74,16 @@ async function loadHistory() {
   redraw();
 }
 
-function showCards(models) {
+function showCards({ states, models }) {
   cards.forEach((card) => card.remove());
   cards.clear();
-  for (const [name, model] of Object.entries(models)) {
-    const { served_labels: labels, scored, edges, dwell_s: dwellS } = model;
-    cards.set(name, new StateCard(name, labels, { scored, edges, dwellS }));
+  for (const [name, { labels }] of Object.entries(states)) {
+    const { scored, edges, dwell_s: dwellS } = models[name] ?? {};
+    const card = new StateCard(name, labels, { scored, edges, dwellS });
+    card.element.classList.toggle("explained", name in models);
+    cards.set(name, card);
+    $("#screen").before(card.element);
   }
-  $("#states").append(...[...cards.values()].map((card) => card.element));
 }
 
 /** Costly topics are computed only while their panel is open, and shown only while they last. */
@@ -94,12 +111,16 @@ function followWhileOpen(panel, topic, show) {
 }
 
 daemon.on("status", (status) => {
-  const now = { session: status.session.number, models: JSON.stringify(status.models) };
+  const now = {
+    session: status.session.number,
+    models: JSON.stringify([status.states, status.models]),
+  };
   const tryAgain = () => (known = {});
   if (now.session !== known.session) loadHistory().catch(tryAgain);
   if (now.models !== known.models) {
-    showCards(status.models);
-    daemon.request("GET", "/v1/models").then(showModels, tryAgain);
+    showCards(status);
+    const states = Object.keys(status.states);
+    daemon.request("GET", "/v1/models").then((models) => showModels(models, states), tryAgain);
   }
   known = now;
   showStatus(status);
@@ -128,4 +149,4 @@ followWhileOpen($("#features-panel"), "features", (message) => showFeatures(mess
 followWhileOpen($("#images-panel"), "images", showImages);
 showConnection(daemon);
 bindControls(daemon);
-bindSimulator(daemon);
+bindSimulator(daemon, () => screenCard.names);

@@ -1,28 +1,39 @@
 // The simulated person's controls. Each shows whether it is held, or follows the scenario.
 
 import { action, SCRIPTED_PERSON } from "../page.js";
-import { $, fill } from "../views/dom.js";
+import { $, el, fill } from "../views/dom.js";
 import { percent } from "../views/words.js";
 
-export function bindSimulator(daemon) {
+/** `regionNames` gives those that the person can be told to look at. */
+export function bindSimulator(daemon, regionNames) {
   const form = $("#simulator");
-  const { load, attention, absent, luminance_cd_m2: light } = form.elements;
+  const { load, drowsiness, attention, absent, region, luminance_cd_m2: light } = form.elements;
   const luminance = () => Math.round(10 ** light.valueAsNumber);
-  const values = {
-    load: () => load.valueAsNumber,
-    attention: () => attention.value,
-    luminance_cd_m2: luminance,
-    absent: () => absent.value === "true",
+  const changesBy = {
+    load: () => ({ load: load.valueAsNumber }),
+    drowsiness: () => ({ drowsiness: drowsiness.valueAsNumber }),
+    attention: () => ({ attention: attention.value }),
+    luminance_cd_m2: () => ({ luminance_cd_m2: luminance() }),
+    absent: () => ({ absent: absent.value === "away", off_screen: absent.value === "aside" }),
+    region: () => ({ region: region.value }),
   };
   const showValues = () => {
     $("#load-value").value = percent(load.valueAsNumber);
-    $("#light-value").value = light.ariaValueText = `${luminance()} cd/m²`;
+    $("#drowsiness-value").value = percent(drowsiness.valueAsNumber);
+    $("#luminance_cd_m2-value").value = light.ariaValueText = `${luminance()} cd/m²`;
   };
   const show = (person) => {
     load.value = person.load;
     attention.value = person.attention;
     light.value = Math.log10(person.luminance_cd_m2);
-    absent.value = person.absent;
+    drowsiness.value = person.drowsiness;
+    absent.value = person.absent ? "away" : person.off_screen ? "aside" : "here";
+    const names = [...new Set(["", ...regionNames(), person.region])];
+    fill(
+      region,
+      names.map((name) => el("option", { value: name }, name || "Anything")),
+    );
+    region.value = person.region;
     showValues();
     for (const badge of form.querySelectorAll("[data-held]"))
       badge.hidden = !person.held.includes(badge.dataset.held);
@@ -45,7 +56,7 @@ export function bindSimulator(daemon) {
   };
   const hold = ({ target: { name } }) => {
     showValues();
-    change({ [name]: values[name]() });
+    change(changesBy[name]());
   };
   form.oninput = hold;
   // Choosing what the scenario has already chosen is no input, but is meant to hold it.

@@ -1,8 +1,8 @@
-// Markers, model cards, features and images.
+// Markers, features and images.
 
-import { $, el, fill, table } from "./dom.js";
+import { $, el, fill } from "./dom.js";
 import { featureWords, FIELDS, SETS } from "./feature-words.js";
-import { clock, figure, sentence } from "./words.js";
+import { clock, figure } from "./words.js";
 
 // Blue through white to red, for -1 to 1.
 const RAMP = [
@@ -16,70 +16,6 @@ export function showMarkers(markers) {
   fill(
     $("#markers"),
     markers.length ? markers.map(item) : el("li", { className: "muted" }, "No markers."),
-  );
-}
-
-export function showModels(cards) {
-  fill($("#models"), Object.values(cards).map(modelCard));
-}
-
-function modelCard(card) {
-  const features = `${card.features.length} ${card.features.length === 1 ? "feature" : "features"}`;
-  const input = card.images ? `${card.images.kind} images` : features;
-  const source = ({ name, people, credit, licence }) =>
-    [`${name}, ${people} ${people === 1 ? "person" : "people"}`, credit, licence]
-      .filter(Boolean)
-      .join(" · ");
-  const list = (title, items) =>
-    items.length > 0 && [
-      el("h3", null, title),
-      el(
-        "ul",
-        { className: "small" },
-        items.map((text) => el("li", null, text)),
-      ),
-    ];
-  return el(
-    "article",
-    { className: "model stack tight" },
-    el(
-      "div",
-      { className: "row" },
-      el("h3", null, sentence(card.state)),
-      card.name !== card.state && el("span", { className: "badge" }, card.name),
-    ),
-    el("p", null, card.description),
-    el(
-      "p",
-      { className: "muted small" },
-      `${(card.bands ?? card).labels.join(", ")} · ${card.window_s} s window · ${input} · needs ${card.needs.join(", ") || "nothing"}`,
-    ),
-    card.results.length > 0 && el("div", { className: "scroll small" }, resultsTable(card.results)),
-    list("Trained on", card.training_data.map(source)),
-    list("Limits", card.limits),
-  );
-}
-
-/** A row for each test, and a column for each metric. */
-function resultsTable(results) {
-  const test = ({ data, protocol }) => `${data}, ${protocol}`;
-  const metrics = [...new Set(results.map(({ metric }) => metric))];
-  const cell = (name, metric) => {
-    const { value, interval } =
-      results.find((result) => test(result) === name && result.metric === metric) ?? {};
-    const bounds = interval?.map((bound) => bound.toFixed(2)).join("–");
-    return [
-      value?.toFixed(2),
-      bounds && el("small", { className: "muted", title: "95% interval" }, bounds),
-    ];
-  };
-  const rows = [...new Set(results.map(test))].map((name) => [
-    name,
-    ...metrics.map((metric) => cell(name, metric)),
-  ]);
-  return table(
-    ["Measured on", ...metrics.map((metric) => (metric === "auc" ? "AUC" : sentence(metric)))],
-    rows,
   );
 }
 

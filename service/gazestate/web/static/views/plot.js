@@ -1,12 +1,15 @@
 // A uPlot chart over time, with shaded spans and markers.
 
 import { el } from "./dom.js";
-import { clock, figure } from "./words.js";
+import { clock, figure, percent } from "./words.js";
 
 const TICKS_S = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 86400];
 const RIBBON_PX = 5;
 const MIN_DRAG_PX = 3;
+const MIN_TOUCH_DRAG_PX = 10; // a tap wanders less
 const PAUSE_S = 1;
+const AXIS_PX = 40; // report.css lines its lane of labels up with this
+const SHARE_AXIS = { splits: [0, 0.5, 1], values: (_chart, shares) => shares.map(percent) };
 
 const theme = getComputedStyle(document.documentElement);
 const colour = (name) => theme.getPropertyValue(`--${name}`);
@@ -19,8 +22,11 @@ export class Plot {
   #levels = [];
   #markers = [];
 
-  /** `lines` are [name, colour] pairs. Plots with `zoom` share their cursor, and can be dragged. */
-  constructor({ description, lines, height, range, zoom = false }) {
+  /**
+   * `lines` are [name, colour] pairs. A share is drawn from 0 to 100%, and needs no `range`.
+   * Plots with `zoom` share their cursor, and can be dragged.
+   */
+  constructor({ description, lines, height, range = [0, 1], isShare = false, zoom = false }) {
     this.element = el("div", { className: "plot", role: "img", "aria-label": description });
     const axis = {
       font: font(),
@@ -51,7 +57,7 @@ export class Plot {
           values: timeLabels,
           grid: { show: false },
         },
-        { ...axis, size: 36, space: 26 },
+        { ...axis, size: AXIS_PX, space: 26, ...(isShare && SHARE_AXIS) },
       ],
       series: [
         { label: "time", value: (_, t) => (t == null ? "–" : clock(t)) },
@@ -61,7 +67,7 @@ export class Plot {
           width: lines.length > 1 ? 1.25 : 1.75,
           points: { show: false },
           gaps: withPauses,
-          value: (_, value) => figure(value),
+          value: (_, value) => (isShare && value != null ? percent(value) : figure(value)),
         })),
       ],
       hooks: {
@@ -71,6 +77,7 @@ export class Plot {
       },
     };
     this.#chart = new uPlot(options, [[], ...lines.map(() => [])], this.element);
+    if (zoom) this.#followFinger();
     new ResizeObserver(([{ contentRect }]) => {
       if (contentRect.width) this.#chart.setSize({ width: contentRect.width, height });
     }).observe(this.element);
@@ -90,6 +97,30 @@ export class Plot {
 
   destroy() {
     this.#chart.destroy();
+  }
+
+  /** uPlot knows only the mouse. A finger that moves up or down still scrolls the page. */
+  #followFinger() {
+    const { over } = this.#chart;
+    let fromPx = null;
+    const place = ({ clientX }) =>
+      Math.min(Math.max(clientX - over.getBoundingClientRect().left, 0), over.clientWidth);
+    const select = (toPx) => {
+      const [left, width] = [Math.min(fromPx, toPx), Math.abs(toPx - fromPx)];
+      this.#chart.setSelect({ left, width, top: 0, height: over.clientHeight }, false);
+    };
+    over.style.touchAction = "pan-y pinch-zoom";
+    over.onpointerdown = (event) => {
+      fromPx = event.pointerType === "touch" && event.isPrimary ? place(event) : null;
+    };
+    over.onpointermove = (event) => void (fromPx !== null && select(place(event)));
+    over.onpointerup = over.onpointercancel = ({ type }) => {
+      if (fromPx === null) return;
+      const isDrag = type === "pointerup" && this.#chart.select.width >= MIN_TOUCH_DRAG_PX;
+      if (isDrag) this.#askToZoom();
+      else select(fromPx);
+      fromPx = null;
+    };
   }
 
   /** Whoever draws the plots answers this event, so that all of them show the same range. */

@@ -1,11 +1,12 @@
 // The dashboard's views of the data that a report carries. Plots and figures show one range of time.
 
 import { $, el, facts, fill, table } from "./dom.js";
-import { showFeatures, showImages, showMarkers, showModels } from "./panels.js";
+import { showModels } from "./models.js";
+import { showFeatures, showImages, showMarkers } from "./panels.js";
 import { Plot } from "./plot.js";
 import { StateCard } from "./state-card.js";
 import { Traces } from "./traces.js";
-import { clock, duration, figure, labelColour, percent, sentence } from "./words.js";
+import { clock, duration, figure, isLack, labelColour, percent, sentence } from "./words.js";
 
 const MIN_SPAN_S = 0.5;
 
@@ -14,7 +15,9 @@ const { samples, markers, moments, quality, labels } = report;
 const whole = [Math.min(samples.t[0] ?? 0, quality.t[0] ?? Infinity), report.end_s];
 const wholeS = whole[1] - whole[0];
 const pupil = samples.left_pupil.map((left, i) => mean([left, samples.right_pupil[i]]));
-const seen = pupil.map((size, i) => +((size ?? samples.left_x_deg[i] ?? samples.right_x_deg[i]) != null));
+const seen = pupil.map(
+  (size, i) => +((size ?? samples.left_x_deg[i] ?? samples.right_x_deg[i]) != null),
+);
 let [shown, zooming] = [whole, 0];
 await document.fonts.load("11px Inter");
 
@@ -30,7 +33,7 @@ const validPlot = new Plot({
   description: "The share of valid samples over time",
   lines: [["valid", "good"]],
   height: 110,
-  range: [0, 1],
+  isShare: true,
   zoom: true,
 });
 $("#quality").append(validPlot.element);
@@ -59,7 +62,11 @@ function tally(history) {
   const isWhole = shown === whole;
   const outcomes = isWhole
     ? history.shares
-    : within(history.t, history.outcome, shown).map(([label, reason]) => ({ label, reason, share: 1 }));
+    : within(history.t, history.outcome, shown).map(([label, reason]) => ({
+        label,
+        reason,
+        share: 1,
+      }));
   const sums = new Map();
   for (const { label, reason, share } of outcomes) {
     const key = JSON.stringify([label, reason]);
@@ -69,7 +76,7 @@ function tally(history) {
   const total = [...sums.values()].reduce((sum, { share }) => sum + share, 0);
   const shares = [...sums.values()].map((each) => ({ ...each, share: each.share / total }));
   // A signal that the file lacks explains more than the moments in which the eyes were lost too.
-  const lacks = ({ reason }) => /^no_/.test(reason) && history.mean_score === null;
+  const lacks = ({ reason }) => isLack(reason) && history.mean_score === null;
   shares.sort((a, b) => lacks(b) - lacks(a) || b.share - a.share);
   return [
     shares.length ? shares : [{ label: null, reason: "no_samples_here", share: 1 }],
@@ -185,4 +192,4 @@ $("#labels").hidden = !columns.length;
 $("#column").append(...columns.map((name) => el("option", { value: name }, name)));
 $("#column").value = columns.find((name) => name in report.states) ?? columns[0];
 showEverything();
-showModels(report.models);
+showModels(report.models, Object.keys(report.states));
