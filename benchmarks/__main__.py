@@ -10,7 +10,10 @@ from importlib import import_module
 from pathlib import Path
 
 # `window` comes last, because it loads torch and its threads into this process.
-PARTS = ("footprint", "screen", "latency", "push", "analyze", "study", "soak", "stations", "window")
+PARTS = (
+    *("footprint", "regions", "screen", "latency", "push", "soak", "stations"),
+    *("analyze", "study", "convert", "formats", "training", "window"),
+)
 
 
 def main() -> int:

@@ -22,6 +22,7 @@ STUDIES = {
     "effort": ("arithmetic",),
     "attention": ("videos",),
 }
+TEST_STUDIES = {"attention": "scene-probes"}  # never trained on
 LABEL_COLUMNS = {"effort": "workload"}
 
 DESCRIPTIONS = {
@@ -46,6 +47,7 @@ LIMITS = {
         *_FOR_THE_PUPIL,
         "Trained on n-back at a desk and while driving, and on shopping in a VR headset.",
         "A load that is present from the start is the reference until calmer minutes come.",
+        "A load of over six minutes becomes the reference, unless that is fixed.",
         "The pupil narrows as a person tires, which reads as less load.",
     ],
     "effort": [
@@ -59,6 +61,7 @@ LIMITS = {
         "It knows instructed inward tasks, and hardly spontaneous mind wandering.",
         "Trained on one study: watching videos, with and without counting backwards. The counting "
         "was always the second viewing, so boredom and workload are mixed in.",
+        "On a noisy tracker it misses small eye movements, and leans towards `internal`.",
         "It cannot tell inward attention from drowsiness, or from staring at one spot on purpose.",
         "Scores are calibrated for equal shares of both states; inward attention is usually rarer.",
     ],

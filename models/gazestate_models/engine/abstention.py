@@ -27,8 +27,7 @@ class Requirements:
         self._needs = needs
         self._needs_gaze = any(not signal.endswith("pupil") for signal in needs)
         self._of_state = [n.removeprefix("state.") for n in feature_names if n.startswith("state.")]
-        # The `state` features are rates and means, so a part of a window gives the same values.
-        self._takes_a_part = 0 < len(self._of_state) == len(feature_names)
+        self.only_state = 0 < len(self._of_state) == len(feature_names)
         self._counts_shifts = not SHIFT_FEATURES.isdisjoint(feature_names)
         # That feature rests on what was seen of 40 s, and says itself when that is too little.
         self._outlasts_losses = list(feature_names) == ["state.pupil_rise"]
@@ -69,7 +68,8 @@ class Requirements:
             return "rate_too_low"
 
         refilling = window.running_s < MIN_FILLED_SHARE * window.duration_s
-        if refilling and not self._takes_a_part:
+        # The `state` features are rates and means, so a part of a window gives the same values.
+        if refilling and not self.only_state:
             return "warming_up"
         for signal in self._needs:
             if window.last_seen_t(signal) < lost_t or _tracking_fails(window, signal):

@@ -1,20 +1,30 @@
 """A model's state: from a window to a score, a steady label and what moved it."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from gazestate_models.engine.labels import SteadyLabel
 from gazestate_models.engine.model_inputs import Inputs, Values
 from gazestate_models.features.shifts import MAX_NOISE_DEG
 from gazestate_models.features.state import describe
-from gazestate_models.features.window import Window
-from gazestate_models.messages import Cause, Estimate, no_estimate
+from gazestate_models.features.window import Past, Window
+from gazestate_models.messages import Cause, Estimate, Reason, no_estimate
 from gazestate_models.model_file import Model
+from gazestate_models.pupil import STEP_S
 from gazestate_models.settings import Settings
 
 MAX_CAUSES = 3
 DECIMALS = 4
 # One tracker's measured noise varies by this much, which must not switch a state on and off.
 QUIET_AGAIN_DEG = 0.75 * MAX_NOISE_DEG
+
+
+class _Answer(NamedTuple):
+    probabilities: dict[str, float]
+    causes: list[Cause]
+    tracked_well: bool
 
 
 class Estimator:
@@ -30,10 +40,37 @@ class Estimator:
         self._words = [(describe(name, False), describe(name, True)) for name in names]
         # Row 0 keeps every feature; each further row puts one back to its usual value.
         self._keep = 1 - np.eye(len(names) + 1, len(names), -1)
-        self._asked = b""
-        self._answer: tuple[dict[str, float], list[Cause]] = ({}, [])
+        self._judged: tuple[float, Past | None] = (-math.inf, None)
+        self._verdict: Reason | _Answer = "disconnected"
 
     def estimate(self, window: Window) -> Estimate:
+        verdict = "disconnected" if window.disconnected else self._latest_verdict(window)
+        if isinstance(verdict, str):
+            self.steady.lapse(window.end_t)
+            return no_estimate(verdict)
+        probabilities, causes, tracked_well = verdict
+        return {
+            "label": self.steady.update(window.end_t, probabilities, tracked_well),
+            "score": probabilities[self.model.card.scored],
+            "since": self.steady.memory.since_t,
+            "reason": None,
+            "probabilities": dict(probabilities),
+            "because": list(causes),
+        }
+
+    def _latest_verdict(self, window: Window) -> Reason | _Answer:
+        """The `state` features move with the pupil's steps, so a model of them is asked as often."""
+        if not self.inputs.requirements.only_state:
+            return self._judge(window)
+        step_t = window.end_t // STEP_S * STEP_S
+        if self._judged[0] != step_t or self._judged[1] is not window.past:
+            at_step = window if step_t == window.end_t else window.ending_at(step_t)
+            if at_step.disconnected:  # the samples have only just begun
+                return self._judge(window)
+            self._judged, self._verdict = (step_t, window.past), self._judge(at_step)
+        return self._verdict
+
+    def _judge(self, window: Window) -> Reason | _Answer:
         memory, reason = self.steady.memory, self.inputs.reason(window)
         if reason == "noisy_gaze":
             memory.too_noisy = True
@@ -41,22 +78,9 @@ class Estimator:
             memory.too_noisy = window.shifts.noise_deg > QUIET_AGAIN_DEG
             reason = "noisy_gaze" if memory.too_noisy else None
         if reason:
-            self.steady.lapse(window.end_t)
-            return no_estimate(reason)
-
-        values = self.inputs.values(window)
-        if (asked := values.tobytes()) != self._asked:  # the pupil steps only twice a second
-            self._answer, self._asked = self._ask(values), asked
-        probabilities, causes = self._answer
-        tracked_well = self.inputs.requirements.tracked_well(window)
-        return {
-            "label": self.steady.update(window.end_t, probabilities, tracked_well),
-            "score": probabilities[self.model.card.scored],
-            "since": memory.since_t,
-            "reason": None,
-            "probabilities": dict(probabilities),
-            "because": list(causes),
-        }
+            return reason
+        probabilities, causes = self._ask(self.inputs.values(window))
+        return _Answer(probabilities, causes, self.inputs.requirements.tracked_well(window))
 
     def _ask(self, values: Values) -> tuple[dict[str, float], list[Cause]]:
         inputs = values[None] if self.inputs.images else self.model.scaled(values) * self._keep

@@ -44,7 +44,7 @@ class Observer:
         self.last_sample_s = -math.inf
         self.errors = 0
         self._settings = settings
-        self._buffer = RingBuffer((MAX_WINDOW_S + 1) * MAX_RATE_HZ + BATCH_SAMPLES)
+        self._buffer = RingBuffer((MAX_WINDOW_S + 2) * MAX_RATE_HZ + BATCH_SAMPLES)
         self._began_s = 0.0
         self._unjudged: Block | None = None  # as given, until the gaze's scale has seen them
         self._tracked: Tracking | None = None
@@ -191,7 +191,7 @@ class Observer:
 
     def _reachable(self, t: float) -> Block:
         """The samples that the windows from `t` on can depend on."""
-        return self._buffer.between(t - max(self._spans_s) - MARGIN_S, math.inf)
+        return self._buffer.between(t - max(self._spans_s) - STEP_S - MARGIN_S, math.inf)
 
     def _tracking(self, t: float) -> Tracking:
         if self._tracked is None:

@@ -44,6 +44,7 @@ class Window:
             self.tracking = Tracking(samples)
             self.first, self.end = 0, len(samples)
         self.start_t, self.end_t, self.duration_s = start_t, end_t, end_t - start_t
+        self.past = past
         self.history, self.history_reasons, self.implausible_gaze = past
         self.cache: dict[Any, Any] = {}
 
@@ -59,6 +60,9 @@ class Window:
             self.disconnected = silent_s > PAUSE_S
             self.running_s = round(unpaused_s + (0 if self.disconnected else silent_s), DECIMALS)
             self.rate_hz = (self.end - self.first - 1 - pauses) / max(unpaused_s, 1e-9)
+
+    def ending_at(self, end_t: float) -> "Window":
+        return Window(self.tracking, end_t - self.duration_s, end_t, self.past)
 
     def last_seen_t(self, signal: Seen) -> float:
         """Minus infinity if the signal does not occur in the window."""
