@@ -11,12 +11,14 @@ import numpy as np
 from gazestate.offline.study.plan import USUAL_BASELINE_S, Measuring, Plan
 from gazestate.offline.study.scores import forced_labels, mean, settled_s, tiles, trial_scores
 from gazestate_drivers.errors import GazestateError
-from gazestate_drivers.samples import Floats
+from gazestate_drivers.samples import Block, Floats
 from gazestate_models import features
 from gazestate_models.engine import WINDOW_S
+from gazestate_models.features.cleaning import middle
 from gazestate_models.features.detector import TUNED, Event, Events, find_events
 from gazestate_models.features.events import summarise
 from gazestate_models.features.series import ROUNDING_S
+from gazestate_models.features.velocity import Track
 from gazestate_models.model_file import Model
 from gazestate_models.sittings.sitting import Sitting
 from gazestate_models.sittings.trace import SittingReader, TimeSeries, Trace
@@ -29,6 +31,7 @@ MAX_TRIAL_S = 24 * 3600
 LEAD_IN_S = 1.0  # an epoch shows at least this much before its trial
 PEAK_S = 0.5  # the peak is a mean over this long, so that it is not one of noise
 MIN_INDEX_SHARE = 0.5  # of a window with a pupil, for the indices of oscillation
+NOISE_S = 3.0  # of each trial, which holds several fixations
 TOUCHING_S = 0.05  # a baseline may reach this far into another trial
 INDICES = {"ipa": "pupil.ipa", "lhipa": "pupil.lhipa", "ripa2": "pupil.ripa2_mean"}
 JOINS: dict[str, Any] = {"_quantity": sum, "_total_duration": sum, "_min": min, "_max": max}
@@ -92,7 +95,8 @@ def _measure(
         elif set_name != "state":  # which only the engine can compute
             row |= _features(reader, start_s, end_s, set_name)
     gaze_deg = trace.gaze_deg(edges_s) if "epochs" in plan.exports else None
-    return Measured(trial, row, time_s, epoch, gaze_deg, events, _noise_deg_s(trace))
+    noise_deg_s = _noise_deg_s(reader.samples(max(start_s, end_s - NOISE_S), end_s))
+    return Measured(trial, row, time_s, epoch, gaze_deg, events, noise_deg_s)
 
 
 def _baseline(trace: Trace, trial: Trial, measuring: Measuring) -> float:
@@ -199,12 +203,14 @@ def _movements(events: Mapping[Event, Events], tracked_s: float) -> Row:
     }
 
 
-def _noise_deg_s(trace: Trace) -> float:
-    """Over the span that the detector takes its velocities from."""
-    firsts = np.flatnonzero(np.diff(trace.t // TUNED.span_s, prepend=np.nan) != 0)
-    t, x_deg, y_deg = (np.diff(each[firsts]) for each in (trace.t, trace.x_deg, trace.y_deg))
-    speeds = np.hypot(x_deg, y_deg) / t
-    return float(np.nanmedian(speeds)) if np.isfinite(speeds).any() else math.nan
+def _noise_deg_s(samples: Block) -> float:
+    """As the detector measures it."""
+    track = Track()
+    if len(samples):
+        track.extend(samples)
+    if track.first_gaze_t is None or len(track.t) < 3:
+        return math.nan
+    return middle(np.abs(track.velocities(2, TUNED.span_s)[1]))
 
 
 def _luminance_cd_m2(sitting: Sitting) -> list[float]:

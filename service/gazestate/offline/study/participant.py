@@ -33,7 +33,7 @@ from gazestate_models.sittings.survey import BATCH_SAMPLES, HELD_SAMPLES, Survey
 from gazestate_models.sittings.trials import AmbiguityError, Omission, Trial
 
 MIN_SACCADE_RATE_HZ = 50  # slower, and most saccades begin and end between two samples
-MAX_SACCADE_THRESHOLD_DEG_S = 120.0  # the mean speed of a saccade of 3°, which lasts 25 ms
+SACCADE_DEG, SACCADE_S = 3.0, 0.025  # an ordinary one, which the detector must be able to see
 
 
 class Exclusion(NamedTuple):
@@ -227,8 +227,9 @@ def _why_no_saccades(trials: Sequence[Measured], rate_hz: int) -> str | None:
         return None
     if rate_hz < MIN_SACCADE_RATE_HZ:
         return f"the tracker is slower than {MIN_SACCADE_RATE_HZ} Hz"
-    if TUNED.peak_noise * np.median(noises_deg_s) > MAX_SACCADE_THRESHOLD_DEG_S:
-        return "the gaze is so noisy that saccades of 3° would be missed"
+    seen_deg_s = SACCADE_DEG / max(SACCADE_S, 2 / rate_hz)  # a velocity takes two steps
+    if TUNED.peak_noise * np.median(noises_deg_s) > seen_deg_s:
+        return f"the gaze is so noisy that saccades of {SACCADE_DEG:g}° would be missed"
     return None
 
 

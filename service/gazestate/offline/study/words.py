@@ -16,6 +16,7 @@ from gazestate_models.sittings.trials import describe_ends
 
 SLOW_HZ = 100  # below this, a small saccade has too few samples
 MAX_SAID_PAIRS = 3
+IN_BLOCKS = 0.5  # of the sitting: how far apart two conditions lie if one wholly precedes the other
 NO_PROOF = "This does not show that there is no effect."
 UNTESTED = "A test needs more people, who differ from each other."
 
@@ -103,10 +104,9 @@ def cautions(findings: Findings) -> list[str]:
             a, b = (_amount(findings, name, row[key], "%") for key in ("mean_a", "mean_b"))
             by = f" by {row['factor']}" if len(findings.factors.levels) > 1 else ""
             why = confound.why
-            if name == "order" and row["n"] in (row["people_higher"], row["people_lower"]):
-                why += (
-                    " The order was the same way for everybody, so no test can tell the two apart."
-                )
+            is_in_all = row["n"] in (row["people_higher"], row["people_lower"])
+            if name == "order" and is_in_all and abs(row["difference"]) >= IN_BLOCKS:
+                why += " Everybody had the same order, so no test can tell it from the effect."
             lines.append(
                 f"{measure(name).title} differs{by}: {a} in {_level(findings, row, 'a')}, "
                 f"{b} in {_level(findings, row, 'b')}. {why}"
