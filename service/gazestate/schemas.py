@@ -44,7 +44,7 @@ def _not_blank(text: str) -> str:
 
 
 def _free_column(name: str) -> str:
-    if name in TAKEN_COLUMNS:
+    if name.lower() in TAKEN_COLUMNS:
         raise ValueError("the table format has a column of this name; choose another")
     return name
 

@@ -260,6 +260,7 @@ class Station:
                     failure = str(error)
             self._begin_person(session, profile, models, recorder)
             if failure:
+                self._previous = self._recorder or self._previous
                 self._recorder, self._not_recording = None, failure
                 log.error("The session is not being recorded. %s", failure)
                 raise GazestateError(f"The session began, but is not recorded. {failure}")

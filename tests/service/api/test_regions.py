@@ -117,7 +117,7 @@ def test_beyond_a_limit_a_change_is_refused_and_the_regions_stand(daemon):
         error = receive(stream, "error")
         assert error["refused"] == "regions" and "20 times a second" in error["detail"]
         send(stream, {}, owner="0")
-        assert not looks(daemon, owner="0")["a"]["shown"]
+        assert not any(each["shown"] for each in looks(daemon, owner="0").values())
 
 
 def test_a_recording_begun_during_a_look_replays_to_the_same_events(daemon, tmp_path):

@@ -135,9 +135,9 @@ def test_watch_follows_a_daemon_that_a_file_configures(tmp_path):
         ) as watch:
             line = next(line for line in watch.stdout if "(" not in line)
             watch.kill()
-    _, workload, _, score, effort, _, _, attention, label, _ = line.split()
-    assert (workload, effort, attention) == ("workload", "effort", "attention")
-    assert 0 <= float(score) <= 1 and label in ("external", "internal")
+    names, labels, scores = (line.split()[start::3] for start in (1, 2, 3))
+    assert names == ["workload", "effort", "attention", "presence", "drowsiness"]
+    assert labels[2] in ("external", "internal") and all(0 <= float(each) <= 1 for each in scores)
 
 
 def test_watch_without_a_daemon_says_how_to_start_one():

@@ -22,7 +22,8 @@ def inlet(name, channels=None):
 def test_the_daemons_scores_and_markers_reach_an_inlet():
     with Daemon("sim:calm", "--speed=5", "--lsl", "--station=desk") as daemon:
         scores, events = inlet("gazestate desk scores"), inlet("gazestate desk events")
-        assert scores.info().get_channel_labels() == ["attention", "effort", "workload"]
+        labels = ["attention", "drowsiness", "effort", "presence", "workload"]
+        assert scores.info().get_channel_labels() == labels
         assert events.info().type() == "Markers"
 
         score = wait_for(lambda: [row[0] for row in scores.pull_chunk()[0] if row[0] >= 0])[0]

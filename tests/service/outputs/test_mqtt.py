@@ -1,3 +1,4 @@
+import gc
 import json
 import subprocess
 import sys
@@ -112,6 +113,8 @@ def test_credentials_and_tls(guarded):
     ("password", "trusts", "complaint"),
     [("wr0ng", True, "user and the password"), ("s3cret", False, "certificate verify failed")],
 )
+# paho leaves the socket of a failed handshake to the garbage collector.
+@pytest.mark.filterwarnings("ignore:unclosed <ssl.SSLSocket:ResourceWarning")
 def test_a_refusal_is_logged_with_its_cause(guarded, caplog, password, trusts, complaint):
     port, cert = guarded
     options = {
@@ -121,6 +124,7 @@ def test_a_refusal_is_logged_with_its_cause(guarded, caplog, password, trusts, c
     }
     with publishing(f"mqtts://127.0.0.1:{port}", **options):
         wait_for(lambda: complaint in caplog.text)
+    gc.collect()
     assert password not in caplog.text
 
 
