@@ -29,7 +29,6 @@ Kind = TypeVar("Kind", bound=inputs.Input)
 BETWEEN_FILES_S = 180.0  # where clocks do not tell; longer than any window or baseline
 MAX_BETWEEN_FILES_S = 600.0  # the engine takes any longer absence alike
 RATIO_SAMPLES = 100  # ten seconds of thinned samples, which outvote a drooping lid
-GAZE_STRIDE = 10  # the spread of the gaze shows in far fewer samples
 UNITS: tuple[PupilUnit, ...] = ("mm", "px", "au")  # the most telling first
 
 
@@ -206,9 +205,9 @@ class Sitting:
     def gaze_fault(self) -> str | None:
         """What is wrong with the gaze's scale, in words."""
         scale = GazeScale(is_stated=self._states_scale)
-        for item in self.recorded():
-            if isinstance(item, Block):
-                scale.observe(item[::GAZE_STRIDE])
+        for part in self.parts:
+            for block in part.survey.as_given:
+                scale.observe(block)
         return scale.fault
 
     def blocks(self) -> Iterator[Block]:

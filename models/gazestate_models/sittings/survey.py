@@ -24,7 +24,7 @@ from gazestate_drivers.readers.timeline import as_items
 from gazestate_drivers.recording import Recording
 from gazestate_drivers.samples import Block, Floats
 from gazestate_models.card import Signal
-from gazestate_models.features.cleaning import in_range, middle
+from gazestate_models.features.cleaning import in_range, usual
 from gazestate_models.features.window import Window
 
 HELD_SAMPLES = 2_000_000  # 107 MiB; a longer recording is read again instead
@@ -72,6 +72,7 @@ class Survey:
     file: tuple[Path, ScreenHints] | None = None
     inputs: list[Input] = field(default_factory=list)  # all others, and the daemon's own markers
     thinned: list[Block] = field(default_factory=list)  # a pupil each `THINNED_S`, on its own clock
+    as_given: list[Block] = field(default_factory=list)  # as many, with impossible values too
     spool: Spool | None = None  # the items after those that are held
 
     @classmethod
@@ -146,6 +147,7 @@ class Survey:
             held if spool or samples.count <= held_samples else None,
             inputs=inputs,
             thinned=samples.thinned,
+            as_given=samples.as_given,
             spool=spool,
         )
 
@@ -165,7 +167,7 @@ class Survey:
 
     @cached_property
     def step_s(self) -> float:
-        return float(middle(np.diff(self.t)))
+        return usual(np.diff(self.t))
 
     @property
     def end_s(self) -> float:
@@ -213,6 +215,7 @@ class _SampleTally:
         self.count = self.tracked = 0
         self.times: list[Floats] = []
         self.thinned: list[Block] = []
+        self.as_given: list[Block] = []
         self.seen: Counter[Signal] = Counter()
         self.units: set[str] = set()
 
@@ -221,6 +224,7 @@ class _SampleTally:
         starts = np.flatnonzero(np.diff(block.t // THINNED_S, prepend=np.nan) != 0)
         self.count += len(block)
         self.times.append(block.t)
+        self.as_given.append(block[starts])
         self.tracked += int(np.logical_or.reduceat(window.eyes_seen, starts).sum())
         for signal, seen in window.seen.items():
             self.seen[signal] += int(np.logical_or.reduceat(seen, starts).sum())

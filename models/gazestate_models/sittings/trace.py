@@ -14,7 +14,7 @@ from gazestate_models.features.cleaning import (
     MIN_PUPIL_JUMP,
     NOISE_MULTIPLE,
     clean_pupil,
-    middle,
+    usual,
 )
 from gazestate_models.features.series import ROUNDING_S
 from gazestate_models.features.tracking import MAX_SAMPLE_S
@@ -24,7 +24,6 @@ from gazestate_models.sittings.sitting import Sitting
 TREND_S, TREND_STEP_S = 0.6, 0.02  # of the running median: twice the longest half blink
 PIECE_S, PIECE_STEPS = 60.0, 1200
 CONTEXT_S = 2.0  # on either side of a piece, so that its edges are cleaned like its middle
-USUAL_OF = 1000  # values tell their median within a few percent
 LOOK_BACK_S = 200.0  # enough for the longest baseline and a piece
 
 
@@ -82,7 +81,7 @@ class Trace(NamedTuple):
         """How much of a stretch these samples stand for. Rows that are left out count as lost."""
         steps_s = np.diff(self.t, append=np.inf)
         is_gap = steps_s > MAX_SAMPLE_S + ROUNDING_S
-        usual_s = _usual(steps_s[~is_gap]) if not is_gap.all() else MAX_SAMPLE_S
+        usual_s = usual(steps_s[~is_gap]) if not is_gap.all() else MAX_SAMPLE_S
         ends_s = self.t + np.where(is_gap, usual_s, steps_s)
         return float((ends_s.clip(start_s, end_s) - self.t.clip(start_s, end_s))[which].sum())
 
@@ -136,18 +135,13 @@ class SittingReader:
         return Trace(*(column[own] for column in (t, pupil, *window.mean_gaze_deg.T, *seen)))
 
 
-def _usual(values: Floats) -> float:
-    """The median of an even choice of them, since sorting all would take longer than the rest."""
-    return middle(values[:: math.ceil(len(values) / USUAL_OF)])
-
-
 def _between_pupil_rows(t: Floats, has_pupil: Mask) -> Mask:
     """The rows that lack a pupil only because the tracker measures it more slowly than gaze."""
     pupil_t = t[has_pupil]
     if len(pupil_t) < 2:
         return np.zeros(len(t), bool)
     steps_s = np.diff(pupil_t)
-    longest_s = 1.5 * min(_usual(steps_s), MAX_SAMPLE_S)  # halfway to a missed measurement
+    longest_s = 1.5 * min(usual(steps_s), MAX_SAMPLE_S)  # halfway to a missed measurement
     is_regular = np.r_[False, steps_s <= longest_s, False]
     return np.asarray(is_regular[has_pupil.cumsum()] & ~has_pupil)
 
@@ -159,13 +153,13 @@ def _without_dips(t: Floats, pupil: Floats) -> Floats:
     """
     if len(known := np.flatnonzero(~np.isnan(pupil))) < 3:
         return pupil
-    step_s = _usual(np.diff(t))
+    step_s = usual(np.diff(t))
     stride = max(round(TREND_STEP_S / step_s), 1)
     reach, rows = max(round(TREND_S / 2 / step_s / stride), 1), known[::stride]
     around = sliding_window_view(np.pad(pupil[rows], reach, "reflect"), 2 * reach + 1)
     trend = np.interp(t[known], t[rows], np.sort(around)[:, reach])
     below = 1 - pupil[known] / trend
-    dips_s = t[known[below > max(MIN_PUPIL_JUMP, NOISE_MULTIPLE * _usual(np.abs(below)))]]
+    dips_s = t[known[below > max(MIN_PUPIL_JUMP, NOISE_MULTIPLE * usual(np.abs(below)))]]
     if not len(dips_s):
         return pupil
     is_near = dips_s.searchsorted(t + BEFORE_BLINK_S) > dips_s.searchsorted(t - BEFORE_BLINK_S)

@@ -14,7 +14,7 @@ from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.samples import Block, Floats
 from gazestate_models import features
 from gazestate_models.engine import WINDOW_S
-from gazestate_models.features.cleaning import middle
+from gazestate_models.features.cleaning import usual
 from gazestate_models.features.detector import TUNED, Event, Events, find_events
 from gazestate_models.features.events import summarise
 from gazestate_models.features.series import ROUNDING_S
@@ -210,7 +210,7 @@ def _noise_deg_s(samples: Block) -> float:
         track.extend(samples)
     if track.first_gaze_t is None or len(track.t) < 3:
         return math.nan
-    return middle(np.abs(track.velocities(2, TUNED.span_s)[1]))
+    return usual(np.abs(track.velocities(2, TUNED.span_s)[1]))
 
 
 def _luminance_cd_m2(sitting: Sitting) -> list[float]:

@@ -148,7 +148,7 @@ def _measures(findings: Findings, record: Mapping[str, Any]) -> Iterator[str]:
 def _exclusions(findings: Findings) -> Iterator[str]:
     rules, signal = findings.plan.rules, "a pupil" if findings.units else "gaze"
     if passed := findings.passed_over.total():
-        yield f"We passed over {count(passed, 'unlabelled, unfinished or practice trial')}."
+        yield f"We passed over {count(passed, 'unlabelled, incomplete or practice trial')}."
     yield (
         f"Trials were excluded if they were shorter than {rules.min_duration:g} s or had {signal} "
         f"for less than {rules.min_valid:.0%} of their time, and people if that cost them more "

@@ -29,7 +29,7 @@ from gazestate_models.features.series import nominal_rate_hz
 from gazestate_models.sittings.copies import shown
 from gazestate_models.sittings.people import Attribution, check_namesakes
 from gazestate_models.sittings.sitting import Part, Sitting
-from gazestate_models.sittings.survey import BATCH_SAMPLES, HELD_SAMPLES, Survey
+from gazestate_models.sittings.survey import HELD_SAMPLES, Survey
 from gazestate_models.sittings.trials import AmbiguityError, Omission, Trial
 
 MIN_SACCADE_RATE_HZ = 50  # slower, and most saccades begin and end between two samples
@@ -97,6 +97,11 @@ def measure_participant(
             (each, part) for each in recordings if (part := _read(person, each.path, plan, spool))
         ]
         check_namesakes([(each, part.trials) for each, part in read])
+        if read and (log := plan.labelling.log):
+            names = [trial.name for _, part in read for trial in part.trials]
+            names += [each.trial or "" for each in person.exclusions]
+            unrecorded = log.unrecorded(recordings, names)
+            person.exclusions += [Exclusion.of(each, person.name) for each in unrecorded]
         try:
             if parts := [part for _, part in read]:
                 _measure(person, Sitting(person.name, parts), plan, command)
@@ -161,7 +166,7 @@ def _measure(person: Participant, sitting: Sitting, plan: Plan, command: str) ->
     trials = measure_trials(sitting, plan, models)
 
     person.groups = plan.labelling.groups(person.name, sitting.trials)
-    person.rate_hz = nominal_rate_hz(sitting.parts[0].survey.t[:BATCH_SAMPLES])
+    person.rate_hz = nominal_rate_hz(sitting.parts[0].survey.t)
     person.reference = sitting.hindsight.source
     person.made_by = plan.record(command, models)["made_by"]
     person.no_saccades = _why_no_saccades(trials, person.rate_hz)

@@ -16,7 +16,7 @@ from gazestate_drivers.errors import GazestateError
 
 if TYPE_CHECKING:
     from gazestate.config import Config
-    from gazestate.offline.study.regions import RegionTable
+    from gazestate.offline.study.rectangles import RegionTable
     from gazestate_models.model_file import Model
     from gazestate_models.sittings.labelling import Labelling
     from gazestate_models.sittings.rest import RestBlock
@@ -141,7 +141,7 @@ class Plan:
     ) -> Self:
         """From the options of `gazestate study`, by their names."""
         from gazestate.model_choice import feature_sets
-        from gazestate.offline.study.regions import RegionTable
+        from gazestate.offline.study.rectangles import RegionTable
         from gazestate_drivers.readers.text.cell_values import key_of
 
         conditions, groups = keywords.listed(condition), keywords.listed(between)
