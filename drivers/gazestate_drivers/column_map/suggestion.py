@@ -107,8 +107,8 @@ def _gaze(columns: Sequence[_Seen], eye: str) -> list[tuple[str, str]]:
         return []
     words = next((words for words in candidates if units[words] == "dir"), candidates[0])
     # Centred numbers do not show their unit or which way is up, nor a direction which is right.
-    is_certain = len(candidates) == 1 and PLAIN_GAZE.fullmatch(words)
-    is_certain = is_certain and units[words] in ("px", "norm")
+    is_plain = len(candidates) == 1 and PLAIN_GAZE.fullmatch(words)
+    is_certain = is_plain and units[words] in ("px", "norm")
     return [
         (f"{eye}_{axis}_{units[words]}", column.name if is_certain else "")
         for axis, column in sorted(points[words].items())

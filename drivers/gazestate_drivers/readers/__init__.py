@@ -102,7 +102,7 @@ def read_table(path: str | Path, is_header: Callable[[set[str]], bool]) -> "Piec
     request = Request.of(path, NO_HINTS)
     with _explained(request):
         sheet = File.of(request).chosen(lambda file: file.sheet(is_header)).sheet(is_header)
-        return sheet and sheet.whole()
+        return sheet.whole() if sheet else None
 
 
 def plain_path(path: str | Path) -> Path:

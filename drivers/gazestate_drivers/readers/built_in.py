@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from gazestate_drivers.column_map import roles
-from gazestate_drivers.column_map.roles import MappedColumn
+from gazestate_drivers.column_map.roles import ColumnMap, MappedColumn
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.pupil_labs.scene import HEAD_RELATIVE
 from gazestate_drivers.readers.contents import Contents, positive, typical
@@ -106,7 +106,7 @@ class BuiltInMap:
                         yield role, column._replace(name=key)
 
     def _screen(
-        self, sheet: Sheet, first: Piece, columns: roles.ColumnMap
+        self, sheet: Sheet, first: Piece, columns: ColumnMap
     ) -> tuple[Screen, tuple[str, ...]]:
         stated = next(
             (text for key in _keys(self.resolution) for text in first.distinct(key)), None

@@ -16,7 +16,7 @@ def names_in(sheet: Sheet, naming: Sequence[str]) -> list[str]:
     if not (keys := [key for key in naming if key in sheet.keys]):
         return []
     frames = [piece.frame().unique(maintain_order=True) for piece in _named(sheet, [], keys)]
-    seen = pl.concat(frames).drop_nulls().unique(maintain_order=True) if frames else []
+    seen = pl.concat(frames).drop_nulls().unique(maintain_order=True) if frames else pl.DataFrame()
     return next((names.to_list() for names in seen if names.is_unique().all()), [])
 
 

@@ -104,8 +104,8 @@ class Table:
             changes, inputs = changes.marked(t, values)
             inputs += [*self._time.messages(self._sheet, piece, t), *self._events(piece, t)]
             if self._light:
-                changes, *lit = changes.lit(t, values)
-                inputs += light.after(*lit, until_t=np.fmax.reduce(t[-20:], initial=-np.inf))
+                changes, lit_t, cd_m2 = changes.lit(t, values)
+                inputs += light.after(lit_t, cd_m2, np.fmax.reduce(t[-20:], initial=-np.inf))
             rows = Rows(block, {name: piece.text(key) for name, key in others.items()}, inputs)
 
             repeated = self._repeated(block, before, has_eyes) & is_sample

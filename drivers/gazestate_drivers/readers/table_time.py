@@ -99,7 +99,7 @@ class EndToEnd:
                 self._start_t, offsets_s[row:] = t[row], self._offset_s
                 self.restarts += 1
         self._last_t, self._last = t[rows[-1]], (piece, int(rows[-1]))
-        return t + offsets_s
+        return np.asarray(t + offsets_s)
 
     def _trial(self, piece: Piece, row: int) -> list[object]:
         return [piece.cells[key][row] for key in self._trials]

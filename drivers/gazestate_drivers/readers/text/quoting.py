@@ -20,7 +20,7 @@ def standard(text: str, separator: str, is_strict: bool) -> tuple[str, str]:
     ends = rf"\{separator}\n"
     quoted = r'"(?:[^"]++|"")*+"' if is_strict else r'"(?:[^"\n]++|"")*+"'
     regular = rf'(?:[^"]*[{ends}]|{quoted}[{ends}])*+'
-    parts = []
+    parts: list[str] = []
     for match in re.finditer(rf"({regular})(?: *({quoted}) *(?=[{ends}])|([^{ends}]*))", text):
         before, padded, other = match.groups("")
         if is_strict and other.lstrip(" ").startswith('"'):
