@@ -3,7 +3,9 @@
 import json
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from statistics import median
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from websockets.sync.client import ClientConnection
 from benchmarks import live
 from benchmarks.figures import MIB, Figure
 from benchmarks.training import released_environment
-from tests.daemon import Daemon
+from tests.daemon import PATIENCE_S, Daemon
 from tests.subscribers import bare_subscriber
 from tests.tracker import Tracker
 
@@ -28,9 +30,10 @@ class Cost(NamedTuple):
 
 def run(quick: bool) -> list[Figure]:
     seconds = 10 if quick else 40
-    with released_environment() as released:
-        before = _measure(seconds, env=released)
-    plain, busy = _measure(seconds), _measure(seconds, with_regions=True)
+    # Side by side, so that all three meet the same machine.
+    measure = partial(_measure, seconds, threading.Barrier(3, timeout=5 * PATIENCE_S))
+    with released_environment() as released, ThreadPoolExecutor(3) as pool:
+        before, plain, busy = pool.map(measure, (False, False, True), (released, None, None))
     plain_more, busy_more = (cost.cpu_percent - before.cpu_percent for cost in (plain, busy))
     return [
         Figure("CPU of 0.2.0", before.cpu_percent, "% of a core"),
@@ -41,10 +44,13 @@ def run(quick: bool) -> list[Figure]:
     ]
 
 
-def _measure(seconds: float, with_regions: bool = False, env: dict[str, str] | None = None) -> Cost:
+def _measure(
+    seconds: float, together: threading.Barrier, with_regions: bool, env: dict[str, str] | None
+) -> Cost:
     entries: list[tuple[float, float]] = []
     with closing(Tracker(live.RATE_HZ)) as tracker, Daemon(tracker.source, env=env) as daemon:
         live.warm_up(tracker, daemon)
+        together.wait()
         process = psutil.Process(daemon.process.pid)
         with (
             bare_subscriber(daemon.port, "state,change,status") as subscriber,
