@@ -11,18 +11,20 @@ from gazestate_models.model_file import SUFFIX, Model, load_model
 
 # What every file system takes as the name of one folder.
 NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)$)\w([\w '’-]{0,48}\w)?")  # noqa: RUF001
+SPACES = re.compile(r"\s+")
 JOINERS = "\u200c\u200d"  # part of the spelling in Persian and in Indic scripts
 
 
 def stored_name(data_dir: Path, name: str) -> str:
-    """The spelling that a profile is kept under. Names that differ only in case are one profile."""
-    if not _is_name(name):
+    """The spelling that a profile is kept under. Case and spacing make no other profile."""
+    tidy = unicodedata.normalize("NFC", SPACES.sub(" ", name))
+    if not _is_name(tidy):
         raise GazestateError(
             f"{name[:60]!r} cannot name a profile. Use up to 50 letters and digits, "
             "with spaces, hyphens or apostrophes between them."
         )
     same = [other for other in profile_names(data_dir) if _folded(other) == _folded(name)]
-    return name if name in same else next(iter(same), unicodedata.normalize("NFC", name))
+    return name if name in same else next(iter(same), tidy)
 
 
 def profile_folder(data_dir: Path, name: str) -> Path:
@@ -74,7 +76,9 @@ def _is_name(name: str) -> bool:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFD", name).casefold()
+    """Phones and word processors curl an apostrophe unasked."""
+    straight = SPACES.sub(" ", name).replace("\u2019", "'")
+    return unicodedata.normalize("NFD", straight).casefold()
 
 
 def _files(data_dir: Path, name: str) -> list[Path]:

@@ -26,6 +26,18 @@ PERSON = """(waitsAt) => {
   }).observe(scene, { childList: true, subtree: true });
 }"""
 
+MEAN_LUMINANCE = """async (png) => {
+  const image = Object.assign(new Image(), { src: `data:image/png;base64,${png}` });
+  await image.decode();
+  const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
+  context.drawImage(image, 0, 0);
+  const { data } = context.getImageData(0, 0, image.width, image.height);
+  const weights = [0.2126, 0.7152, 0.0722, 0];
+  let sum = 0;
+  data.forEach((byte, i) => (sum += weights[i % 4] * ((byte / 255 + 0.055) / 1.055) ** 2.4));
+  return sum / (image.width * image.height);
+}"""
+
 SET_PLAN = """async ([state, plan]) => {
   (await import(`/static/calibrate/${state}.js`))[state].plan = () => plan;
 }"""
@@ -36,6 +48,10 @@ BRIEF_TRIAL = ENDLESS_TRIAL | {"seconds": 1}
 
 def fast_daemon(**options):
     return Daemon("sim:calm", "--speed", SPEED, "--hop", 2, **options)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
 
 
 def prepare(page, daemon, state, profile, form="short", trials=None, practice=(), waits_at=None):
@@ -55,7 +71,7 @@ def start(page, *arguments, **options):
     page.locator("#start").click()
 
 
-def begin_endless_trial(page, daemon, form="short", waits_at="Paused"):
+def begin_endless_trial(page, daemon, form="short", waits_at="Paused|Discard"):
     daemon.http.post("/v1/session").raise_for_status()
     start(page, daemon, "workload", "Ada", form, [ENDLESS_TRIAL], waits_at=waits_at)
     wait_for(lambda: BEGUN in markers(daemon))

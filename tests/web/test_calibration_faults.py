@@ -8,13 +8,15 @@ from playwright.sync_api import expect
 
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.readers import read_recording
-from tests.daemon import wait_for
+from tests.daemon import Daemon, wait_for
 from tests.web.calibrating import (
     BEGUN,
     BRIEF_TRIAL,
     ENDLESS_TRIAL,
+    SPEED,
     VOID,
     begin_endless_trial,
+    button,
     fast_daemon,
     prepare,
     start,
@@ -31,10 +33,6 @@ END_TRIALS_AT_ONCE = """async () => {
 def daemon():
     with fast_daemon() as daemon:
         yield daemon
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def set_absent(daemon, absent):
@@ -61,6 +59,24 @@ def test_losing_the_eyes_pauses_until_they_are_back(page, daemon, forced):
     wait_for(lambda: trial_markers(daemon)[-2:] == [VOID, BEGUN])
 
 
+def test_a_forced_label_does_not_hide_an_unfit_signal(page, tmp_path):
+    slow = tmp_path / "slow.toml"
+    slow.write_text("rate_hz = 12\n[[phases]]\nduration_s = 100000")
+    with Daemon(f"sim:{slow}", "--speed", SPEED, "--hop", 2) as daemon:
+        force(daemon, "attention", "external")
+        prepare(page, daemon, "attention", "Ada")
+        expect(page.locator("#checks")).to_contain_text("Too few samples")
+        expect(page.locator("#start")).to_be_disabled()
+        page.goto("about:blank")
+
+
+def test_another_window_that_takes_the_focus_pauses(page, daemon):
+    begin_endless_trial(page, daemon)
+    page.evaluate("dispatchEvent(new FocusEvent('blur'))")  # Playwright keeps every page focused
+    expect(page.locator("#scene")).to_contain_text("Another window")
+    wait_for(lambda: trial_markers(daemon)[-2:] == [BEGUN, VOID])
+
+
 def test_a_pause_at_the_question_does_not_repeat_the_trial(page, daemon):
     trial = {"task": "verbal", "label": "external", "screens": 1, "checked": True}
     start(page, daemon, "attention", "Ada", trials=[trial], waits_at="How many|Paused")
@@ -82,6 +98,12 @@ def test_stopping_deletes_the_recording_or_keeps_it_as_asked(page, daemon):
     expect(page.locator("#stage footer")).to_contain_text(str(path))
     page.keyboard.press("Escape")
     button(page, "Stop and discard").click()
+    expect(button(page, "Back")).to_be_focused()
+    page.keyboard.press("Enter")
+    assert path.exists()
+    button(page, "Stop and discard").click()
+    expect(page.locator("#scene")).to_contain_text("deleted, for good")
+    button(page, "Discard").click()
     wait_for(lambda: not path.exists())
     expect(page.locator("#recording")).to_be_hidden()
 
@@ -130,6 +152,8 @@ def test_nothing_goes_on_while_the_daemon_is_down(page):
         begin_endless_trial(page, daemon)
         daemon.stop()
         expect(page.locator("#scene")).to_contain_text("does not answer")
+        expect(page.locator("#scene")).to_contain_text("A restart ends this run")
+        expect(page.locator("#scene")).not_to_contain_text("Unknown")
         expect(button(page, "Go on")).to_be_disabled()
         daemon.start()
         expect(page.locator("#failure")).to_contain_text("the daemon restarted")

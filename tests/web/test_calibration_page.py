@@ -11,20 +11,15 @@ from playwright.sync_api import expect
 from gazestate import profiles
 from gazestate_models.model_file import load_model
 from tests.daemon import wait_for
-from tests.web.calibrating import BRIEF_TRIAL, fast_daemon, prepare, start, trial_markers
+from tests.web.calibrating import (
+    BRIEF_TRIAL,
+    MEAN_LUMINANCE,
+    fast_daemon,
+    prepare,
+    start,
+    trial_markers,
+)
 from tests.web.helpers import STATIC, markers, node
-
-MEAN_LUMINANCE = """async (png) => {
-  const image = Object.assign(new Image(), { src: `data:image/png;base64,${png}` });
-  await image.decode();
-  const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
-  context.drawImage(image, 0, 0);
-  const { data } = context.getImageData(0, 0, image.width, image.height);
-  const weights = [0.2126, 0.7152, 0.0722, 0];
-  let sum = 0;
-  data.forEach((byte, i) => (sum += weights[i % 4] * ((byte / 255 + 0.055) / 1.055) ** 2.4));
-  return sum / (image.width * image.height);
-}"""
 
 # So late that the broken attempt holds whole windows, which training could take.
 ESCAPE_LATE_IN_TRIAL_2 = """async () => {
@@ -72,7 +67,7 @@ def test_a_workload_calibration_runs_to_a_saved_active_profile(page, daemon):
     assert "workload= void=true" in trial_markers(daemon)
     for cell in page.locator("#rating-table input").all():
         cell.fill("0.1")
-    page.get_by_label("Letters, hard: Verbal").fill("0.8")
+    page.get_by_label("Letters, hard: Verbal").fill("0.33")
     page.get_by_role("button", name="Continue").click()
     expect(page.locator("#verdict")).to_contain_text("We recommend")
     expect(page.locator("#trial-count")).to_have_text("12 trials were used.")
@@ -103,8 +98,10 @@ def test_attention_is_calibrated_and_closing_a_later_tab_loses_nothing(page, dae
     start(page, daemon, "attention", "Ada")
     expect(page.locator("#verdict")).to_contain_text("We recommend", timeout=150_000)
     expect(page.locator("#performance tbody tr")).to_have_count(6)
+    daemon.http.post("/v1/session").raise_for_status()
     page.locator("#save").click()
     expect(page.locator("#profiles")).to_contain_text("Ada attention")
+    expect(page.locator("#toast")).to_contain_text("not in use")
     saved = daemon.data_dir / "profiles/Ada/attention.gsm"
     before = saved.read_bytes()
 

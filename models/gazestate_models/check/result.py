@@ -10,6 +10,10 @@ from gazestate_drivers.inputs import NOTE_PREFIX, Item, Marker
 
 NOTE = "check "  # and then the result, as JSON
 
+# The usual remedies.
+SEAT = "Adjust the seat, the tracker and any glasses, and check again."
+REPEAT = "Check again with this part, if you need it."
+
 
 class Part(BaseModel):
     """A figure is null if the part was skipped, or could not measure it."""
@@ -20,11 +24,15 @@ class Part(BaseModel):
 
     verdict: str
     text: str = Field(description="The verdict in one sentence, or why the part was skipped.")
-    remedy: str = Field("", description="What to do about it.")
+    remedy: str = Field(description="What to do about it.")
+
+    def but(self, verdict: str, text: str, remedy: str) -> Self:
+        """The same figures under another verdict."""
+        return self.model_copy(update={"verdict": verdict, "text": text, "remedy": remedy})
 
 
 class GazePart(Part):
-    verdict: Literal["good", "recalibrate", "lossy", "skipped"]
+    verdict: Literal["good", "recalibrate", "lossy", "noisy", "skipped"]
     accuracy_deg: float | None = Field(None, description="The dots' mean offset.")
     worst_deg: float | None = Field(None, description="The largest offset of a dot.")
     rms_s2s_deg: float | None = Field(None, description="Precision, from sample to sample.")

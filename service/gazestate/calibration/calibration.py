@@ -12,6 +12,8 @@ from gazestate.live.station import Station
 from gazestate_drivers.errors import GazestateError
 from gazestate_models.model_file import Model
 
+MAX_MINUTES = 120
+
 
 class Calibration:
     """Writes nothing to a profile before `save`, so an abandoned one costs nothing."""
@@ -27,9 +29,9 @@ class Calibration:
         self._outcome: tuple[bytes, Comparison] | None = None
         self._trainer: Trainer | None = None
 
-        name = f"{self._profile}-{self._state}" if request.record else None
-        self.recording = TrialRecording(station, name)
-        self._capture = Capture()
+        # A study takes the recording's name for the person's.
+        self.recording = TrialRecording(station, self._profile if request.record else None)
+        self._capture = Capture("calibration", MAX_MINUTES)
         station.add_tap(self._capture.add)
 
     def status(self) -> CalibrationStatus:
@@ -41,12 +43,19 @@ class Calibration:
             profile=self._profile,
             replaces=self._replaces(),
             stage="failed" if error else self._stage,
+            in_use=self._stage == "saved" and self._station.profile == self._profile,
             recording=None if recording_error else self.recording.path,
             own_recording=self.recording.is_own,
             recording_error=recording_error,
             comparison=self._outcome[1] if self._outcome else None,
             error=error,
         )
+
+    @property
+    def unfinished(self) -> str | None:
+        if self.status().stage in ("saved", "failed"):
+            return None
+        return f"The calibration of {self._state} for {self._profile!r}"
 
     def train(self) -> None:
         """End the capture, and return while a process trains on it."""
@@ -94,4 +103,5 @@ class Calibration:
         except GazestateError as error:
             self._error = str(error)
         else:
-            self._capture, self._stage = Capture(), "trained"  # the samples are no longer needed
+            self._capture.clear()
+            self._stage = "trained"

@@ -1,95 +1,96 @@
-"""The routes of calibrations and profiles."""
+"""The routes of checks, calibrations and profiles."""
 
-import threading
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from typing import Annotated
-
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
+from fastapi import APIRouter
 
 from gazestate import model_choice, profiles
 from gazestate.api.dependencies import StationDep
 from gazestate.calibration.calibration import Calibration
+from gazestate.calibration.check import Check
+from gazestate.calibration.desk import DeskDep, lifespan
 from gazestate.calibration.schemas import (
     CalibrationStatus,
+    CheckRequest,
+    CheckStatus,
     Profile,
     ProfileChoice,
     SaveRequest,
     StartRequest,
 )
+from gazestate.live.station import Station
 from gazestate_drivers.errors import GazestateError
 
-
-class Desk:
-    """Holds the station's one calibration. Ids keep a forgotten tab away from a newer one."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.calibration: Calibration | None = None
-
-    @contextmanager
-    def take(self, calibration_id: str) -> Iterator[Calibration]:
-        with self.lock:
-            if self.calibration is None or self.calibration.id != calibration_id:
-                raise HTTPException(
-                    404, "This calibration is over: another began, or the daemon restarted."
-                )
-            yield self.calibration
-
-    def clear(self) -> None:
-        if self.calibration:
-            self.calibration.close()
-        self.calibration = None
+router = APIRouter(prefix="/v1", tags=["calibration"], lifespan=lifespan)
 
 
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    desk = app.state.desk = Desk()
-    yield
-    desk.clear()
+@router.post("/checks")
+def start_check(
+    station: StationDep, desk: DeskDep, body: CheckRequest | None = None
+) -> CheckStatus:
+    """Start a check of the person and the set-up, in place of any other check or calibration.
+
+    Begin each step with a marker: `check=dot x=0.1 y=0.9` (in shares of the screen from its top
+    left), `check=dark`, `check=bright`, `check=rest` or `check=multiply`. End it with `check=`,
+    or with `check= void=true` if it was broken off. Report the screen's luminance throughout.
+    """
+    _need_samples(station)
+    with desk.begin(lambda: Check(station), (body or CheckRequest()).take_over) as check:
+        return check.status()
 
 
-async def _desk(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
+@router.get("/checks/{check_id}")
+def get_check(check_id: str, desk: DeskDep) -> CheckStatus:
+    """The stage, the parts that this source cannot do and, once judged, the result."""
+    with desk.take(Check, check_id) as check:
+        return check.status()
 
 
-DeskDep = Annotated[Desk, Depends(_desk)]
-router = APIRouter(prefix="/v1", tags=["calibration"], lifespan=_lifespan)
+@router.post("/checks/{check_id}/judge")
+def judge_check(check_id: str, desk: DeskDep) -> CheckStatus:
+    """End the check. Its result also goes to the status and the recording."""
+    with desk.take(Check, check_id) as check:
+        check.judge()
+        return check.status()
+
+
+@router.post("/checks/{check_id}/reference")
+def accept_reference(check_id: str, desk: DeskDep) -> CheckStatus:
+    """Accept the offer: fix the reference to the check's rests."""
+    with desk.take(Check, check_id) as check:
+        check.fix_reference()
+        return check.status()
+
+
+@router.delete("/checks/{check_id}", status_code=204)
+def discard_check(check_id: str, desk: DeskDep) -> None:
+    """Give up a check, or its offer. A result stays in the status."""
+    with desk.take(Check, check_id):
+        desk.clear()
 
 
 @router.post("/calibrations")
 def start_calibration(body: StartRequest, station: StationDep, desk: DeskDep) -> CalibrationStatus:
-    """Start capturing, in place of any other calibration.
+    """Start capturing, in place of any other calibration or check.
 
     Begin each trial with a marker such as `workload=high task=sternberg`, and end it with
     `workload=`, or with `workload= void=true` if it was broken off.
     """
     profiles.stored_name(station.config.data_dir, body.profile)  # refuses a bad name now
-    if not station.source.status.connected:
-        raise GazestateError("No samples are arriving. Connect the tracker first.")
-    with desk.lock:
-        other = desk.calibration and desk.calibration.status()
-        if other and other.stage not in ("saved", "failed") and not body.take_over:
-            raise HTTPException(
-                423, f"The calibration of {other.state} for {other.profile!r} is not finished."
-            )
-        desk.clear()
-        desk.calibration = Calibration(station, body)
-        return desk.calibration.status()
+    _need_samples(station)
+    with desk.begin(lambda: Calibration(station, body), body.take_over) as calibration:
+        return calibration.status()
 
 
 @router.get("/calibrations/{calibration_id}")
 def get_calibration(calibration_id: str, desk: DeskDep) -> CalibrationStatus:
     """The stage and, once trained, how the personal model compares with the pretrained one."""
-    with desk.take(calibration_id) as calibration:
+    with desk.take(Calibration, calibration_id) as calibration:
         return calibration.status()
 
 
 @router.post("/calibrations/{calibration_id}/train")
 def train_calibration(calibration_id: str, desk: DeskDep) -> CalibrationStatus:
     """End the capture and start training."""
-    with desk.take(calibration_id) as calibration:
+    with desk.take(Calibration, calibration_id) as calibration:
         calibration.train()
         return calibration.status()
 
@@ -97,7 +98,7 @@ def train_calibration(calibration_id: str, desk: DeskDep) -> CalibrationStatus:
 @router.post("/calibrations/{calibration_id}/save")
 def save_calibration(calibration_id: str, body: SaveRequest, desk: DeskDep) -> CalibrationStatus:
     """Save the personal model in its profile, and serve that profile."""
-    with desk.take(calibration_id) as calibration:
+    with desk.take(Calibration, calibration_id) as calibration:
         calibration.save(body.replace)
         return calibration.status()
 
@@ -105,7 +106,7 @@ def save_calibration(calibration_id: str, body: SaveRequest, desk: DeskDep) -> C
 @router.delete("/calibrations/{calibration_id}", status_code=204)
 def discard_calibration(calibration_id: str, desk: DeskDep, delete_recording: bool = False) -> None:
     """Forget a calibration. Only a recording that it began itself can be deleted with it."""
-    with desk.take(calibration_id) as calibration:
+    with desk.take(Calibration, calibration_id) as calibration:
         desk.clear()
         if delete_recording:
             calibration.recording.delete()
@@ -126,7 +127,7 @@ def list_profiles(station: StationDep) -> list[Profile]:
 @router.put("/profile")
 def choose_profile(body: ProfileChoice, station: StationDep) -> list[Profile]:
     """Serve a profile's models, or go back to the pretrained ones."""
-    name = body.name and profiles.stored_name(station.config.data_dir, body.name)
+    name = None if body.name is None else profiles.stored_name(station.config.data_dir, body.name)
     station.use_profile(name, model_choice.profile_models(station.config, name))
     return list_profiles(station)
 
@@ -139,3 +140,8 @@ def delete_profile(name: str, station: StationDep) -> list[Profile]:
     if station.profile and station.profile not in profiles.profile_names(folder):
         station.use_profile(None, [])
     return list_profiles(station)
+
+
+def _need_samples(station: Station) -> None:
+    if not station.source.status.connected:
+        raise GazestateError("No samples are arriving. Connect the tracker first.")

@@ -1,10 +1,11 @@
-"""The bodies and answers of the calibration and profile routes."""
+"""The bodies and answers of the routes of checks, calibrations and profiles."""
 
 from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from gazestate.schemas import Name, Request, Schema
+from gazestate.schemas import Request, Schema
+from gazestate_models.check.result import CheckResult
 
 Stage = Literal["capturing", "training", "trained", "saved", "failed"]
 
@@ -32,10 +33,19 @@ class CalibrationStatus(Schema):
     profile: str = Field(description="As it is stored, which may differ in case.")
     replaces: bool = Field(description="Whether the profile already has a model of this state.")
     stage: Stage
+    in_use: bool = Field(description="Whether it was saved, and its profile is being served.")
     recording: str | None = Field(description="The file that holds all the trials, if any.")
     own_recording: bool = Field(description="Whether this calibration began a file of its own.")
     recording_error: str | None = Field(description="Why the recording lacks some of the trials.")
     comparison: Comparison | None
+    error: str | None
+
+
+class CheckStatus(Schema):
+    id: str
+    stage: Literal["capturing", "judged", "failed"]
+    skip: dict[str, str] = Field(description="The parts that this source cannot do, and why.")
+    result: CheckResult | None
     error: str | None
 
 
@@ -45,15 +55,18 @@ class Profile(Schema):
     active: bool
 
 
-class StartRequest(Request):
+class CheckRequest(Request):
+    take_over: bool = Field(True, description="If false, an unfinished run gives 423.")
+
+
+class StartRequest(CheckRequest):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"state": "workload", "profile": "p01"}]}
     )
 
     state: Literal["workload", "attention"]
-    profile: Name
+    profile: str
     record: bool = Field(False, description="Also leave a labelled recording for `train`.")
-    take_over: bool = Field(True, description="If false, an unfinished calibration gives 423.")
 
 
 class SaveRequest(Request):
@@ -63,4 +76,4 @@ class SaveRequest(Request):
 class ProfileChoice(Request):
     model_config = ConfigDict(json_schema_extra={"examples": [{"name": None}]})
 
-    name: Name | None = Field(description="Null for the models that the daemon was launched with.")
+    name: str | None = Field(description="Null for the models that the daemon was launched with.")

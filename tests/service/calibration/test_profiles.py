@@ -87,21 +87,24 @@ def test_a_name_may_be_in_any_script(tmp_path, name):
 def test_spellings_of_one_name_are_one_profile(tmp_path):
     profiles.save_model(tmp_path, "Zoë Müller", load_model("attention"))
     profiles.save_model(tmp_path, "zoe\u0308 müller", load_model("workload"))
+    profiles.save_model(tmp_path, "Zoë \u00a0Müller", load_model("workload"))
     assert profiles.profile_names(tmp_path) == ["Zoë Müller"]
+    assert profiles.stored_name(tmp_path, "Ann  Lee") == "Ann Lee"
     assert profiles.saved_states(tmp_path, "ZOË MÜLLER") == ["attention", "workload"]
     profiles.delete_profile(tmp_path, "zoë müller")
     assert list((tmp_path / "profiles").iterdir()) == []
 
 
-def test_stored_profiles_that_differ_only_in_case_both_stay(tmp_path):
-    for name, state in (("Ada", "attention"), ("ada", "workload")):
+@pytest.mark.parametrize("twin", ["ann lee", "Ann  Lee"])
+def test_stored_twins_both_stay(tmp_path, twin):
+    for name, state in (("Ann Lee", "attention"), (twin, "workload")):
         folder = tmp_path / "profiles" / name
         if folder.exists():
             pytest.skip("this file system ignores case")
         folder.mkdir(parents=True)
         (folder / f"{state}.gsm").write_bytes(load_model(state).archive)
-    assert profiles.saved_states(tmp_path, "Ada") == ["attention"]
-    assert profiles.saved_states(tmp_path, "ada") == ["workload"]
+    assert profiles.saved_states(tmp_path, "Ann Lee") == ["attention"]
+    assert profiles.saved_states(tmp_path, twin) == ["workload"]
 
 
 def test_a_profile_is_chosen_at_launch(tmp_path):
@@ -129,6 +132,7 @@ def test_any_experiment_can_calibrate_and_leave_a_recording_for_train(daemon, tm
     daemon.http.post(f"{path}/train").raise_for_status()
     trained = outcome(daemon, path)
     assert trained["error"] is None
+    assert Path(trained["recording"]).name.startswith("Ada_")
     assert trained["comparison"]["trials"] == 14
 
     assert "replace" in daemon.http.post(f"{path}/save", json={}).json()["detail"]
@@ -169,8 +173,11 @@ def test_discarding_deletes_only_a_recording_of_its_own(daemon):
 
 
 def test_bad_names_and_damaged_profiles_are_refused_with_the_cause(daemon):
-    refusal = daemon.http.post("/v1/calibrations", json={"state": "workload", "profile": "../x"})
-    assert "cannot name a profile" in refusal.json()["detail"]
+    for name in ("../x", "", "x" * 101):
+        refusal = daemon.http.post("/v1/calibrations", json={"state": "workload", "profile": name})
+        assert "cannot name a profile" in refusal.json()["detail"]
+        refusal = daemon.http.put("/v1/profile", json={"name": name})
+        assert "cannot name a profile" in refusal.json()["detail"]
     assert daemon.http.delete("/v1/profiles/%2e%2e").status_code == 409
 
     folder = daemon.data_dir / "profiles/Broken"

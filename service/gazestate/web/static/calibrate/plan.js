@@ -45,6 +45,20 @@ export function planWorkload(form, participant) {
   return { practice, blocks: [order.slice(0, 3).flatMap(seven), order.slice(3).flatMap(seven)] };
 }
 
+/** 126 s, which leaves 54 s of the three minutes for reading and answering. */
+export function planCheck() {
+  const corners = [0.1, 0.9].flatMap((x) => [0.1, 0.9].map((y) => ({ x, y })));
+  // The pupil widens more slowly than it narrows.
+  const dark = { shade: "dark", ms: 8000 };
+  const bright = { shade: "bright", ms: 6000 };
+  return {
+    dots: [{ x: 0.5, y: 0.5 }, ...shuffled(corners)].map((place) => ({ ...place, ms: 2000 })),
+    lights: [dark, bright, dark, bright],
+    pairCount: 4,
+    stepMs: 10_000,
+  };
+}
+
 export function planAttention(form) {
   const block = (repeats) => {
     const conditions = shuffled(times(repeats, () => ATTENTION_CONDITIONS).flat());

@@ -16,7 +16,7 @@ export function askRatings(daemon) {
         type: "number",
         min: 0,
         max: 1,
-        step: 0.05,
+        step: "any",
         required: true,
         "aria-label": `${name}: ${dimension}`,
       });

@@ -3,7 +3,7 @@
 import { $, el, fill, table } from "../views/dom.js";
 import { percent } from "../views/words.js";
 import { showRatingCheck } from "./ratings.js";
-import { performanceWords } from "./runner.js";
+import { performanceWords } from "./experiment.js";
 
 const points = (share) => `${share < -0.005 ? "−" : "+"}${Math.round(100 * Math.abs(share))}`;
 

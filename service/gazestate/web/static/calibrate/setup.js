@@ -1,4 +1,4 @@
-// The first screen: the signal check and the saved profiles.
+// The first screen: whether a run can start, and the saved profiles.
 
 import { action } from "../page.js";
 import { $, el, fill } from "../views/dom.js";
@@ -7,18 +7,10 @@ import { signalChecks } from "./signal.js";
 const MINUTES = { workload: { short: 5, full: 35 }, attention: { short: 6, full: 30 } };
 
 export function bindSetup(daemon) {
-  const { state, participant } = $("#setup").elements;
+  const { state, participant, profile: nameField } = $("#setup").elements;
   const update = () => {
-    const checks = signalChecks(daemon, state.value);
-    const item = ([passed, title, detail]) =>
-      el(
-        "li",
-        { className: passed ? "good" : "warn" },
-        el("b", null, title),
-        el("span", { className: "muted" }, detail),
-      );
-    fill($("#checks"), checks.map(item));
-    $("#start").disabled = !checks.every(([passed]) => passed);
+    showSignal($("#check-signal"), $("#check"), signalChecks(daemon));
+    showSignal($("#checks"), $("#start"), signalChecks(daemon, state.value));
     $("#simulated-note").hidden = !daemon.status?.source.simulated;
     $("#replay-note").hidden = !daemon.status?.source.replay;
     for (const [form, minutes] of Object.entries(MINUTES[state.value]))
@@ -31,11 +23,26 @@ export function bindSetup(daemon) {
   update();
 
   let active;
-  daemon.on("status", ({ profile }) => {
+  daemon.on("status", ({ profile, session }) => {
+    // Under one name, a study takes the calibration and the sitting for one person's.
+    nameField.defaultValue = session.name ?? "";
+    fill($("#participant"), session.name && `The result is kept for “${session.name}”.`);
     if (profile !== active) listProfiles(daemon);
     active = profile;
   });
   daemon.on("connection", () => (active = undefined));
+}
+
+function showSignal(list, startButton, checks) {
+  const item = ([passed, title, detail]) =>
+    el(
+      "li",
+      { className: passed ? "good" : "warn" },
+      el("b", null, title),
+      el("span", { className: "muted" }, detail),
+    );
+  fill(list, checks.map(item));
+  startButton.disabled = !checks.every(([passed]) => passed);
 }
 
 export async function listProfiles(daemon) {

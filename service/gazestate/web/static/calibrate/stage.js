@@ -4,6 +4,10 @@ import { $, el, fill } from "../views/dom.js";
 
 // For a rehearsal against `gazestate demo --speed N`.
 const SPEED = Number(new URLSearchParams(location.search).get("speed")) || 1;
+const REFOCUS_MS = 250; // a window may lose the focus for a moment as it fills the screen
+
+/** Of the stage's backgrounds in calibrate.css, in linear light. */
+export const LUMINANCES = { dark: 0, grey: 0.328, bright: 1 };
 
 export const nowMs = () => SPEED * performance.now();
 
@@ -14,9 +18,11 @@ export class Stage {
   lifetime = this.#ending.signal;
   /** Also aborted by a pause, with an AbortError; `resume` gives a fresh one. */
   signal;
+  #filling; // the last request for the full screen
 
   constructor() {
     this.resume();
+    this.setShade("grey");
     $("#stage").showModal();
     const signal = this.lifetime;
     const pause = (event) => {
@@ -25,6 +31,15 @@ export class Stage {
     };
     addEventListener("keydown", (event) => event.key === "Escape" && pause(event), { signal });
     addEventListener("visibilitychange", (event) => document.hidden && pause(event), { signal });
+    let unfocused;
+    const onBlur = () => {
+      unfocused = setTimeout(
+        () => this.interrupt("Another window has taken the keys."),
+        REFOCUS_MS,
+      );
+    };
+    addEventListener("blur", onBlur, { signal });
+    addEventListener("focus", () => clearTimeout(unfocused), { signal });
     $("#stage").addEventListener("cancel", pause, { signal });
     // In full screen, the browser keeps Escape for itself.
     addEventListener("fullscreenchange", (event) => document.fullscreenElement || pause(event), {
@@ -55,6 +70,16 @@ export class Stage {
   show(...children) {
     $("#scene").replaceChildren(...children);
     $("#scene").focus();
+  }
+
+  setShade(shade) {
+    $("#stage").dataset.shade = shade;
+  }
+
+  async fillsScreen() {
+    await this.#filling;
+    // F11 and kiosk mode fill it unannounced.
+    return Boolean(document.fullscreenElement) || matchMedia("(display-mode: fullscreen)").matches;
   }
 
   showProgress(text) {
@@ -102,7 +127,7 @@ export class Stage {
     return this.until((resolve) => {
       const button = (choice) => {
         const onclick = () => {
-          if (choice === choices[0]) fillScreen();
+          if (choice === choices[0]) this.#filling = fillScreen();
           resolve(choice);
         };
         return el("button", { onclick }, choice);
@@ -136,7 +161,7 @@ export class Stage {
 /** The browser's own bars would add their light, and it hides them only after a click or key. */
 function fillScreen() {
   if (navigator.userActivation?.isActive && !document.fullscreenElement) {
-    document.documentElement.requestFullscreen?.().catch(() => {});
+    return document.documentElement.requestFullscreen?.().catch(() => {});
   }
 }
 

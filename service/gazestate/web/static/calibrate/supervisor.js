@@ -1,9 +1,13 @@
-// Pauses a run when its trials could not be used, and ends it when the calibration is lost.
+// Pauses a run when its trials could not be used, and ends it when the daemon has dropped it.
 
 import { reasonWords } from "../views/words.js";
-import { unfitReason } from "./signal.js";
 
 const [GO_ON, KEEP, DISCARD] = ["Go on", "Stop, and keep the recording", "Stop and discard"];
+const [BACK, REALLY] = ["Back", "Discard"];
+const NO_DAEMON = [
+  "The daemon does not answer",
+  "If only the connection was lost, you can go on when it is back. A restart ends this run.",
+];
 
 /** The person gave up. */
 export class Stopped extends Error {
@@ -16,19 +20,21 @@ export class Stopped extends Error {
 export class Supervisor {
   #daemon;
   #stage;
-  #calibration;
+  #run;
+  #unfitReason;
   #subscriptions;
   #needsEyes = false;
   #paused = false;
   #toldOfRecording = false;
 
-  constructor(daemon, stage, calibration) {
+  constructor(daemon, stage, run, unfitReason) {
     this.#daemon = daemon;
     this.#stage = stage;
-    this.#calibration = calibration;
+    this.#run = run;
+    this.#unfitReason = unfitReason;
     this.#subscriptions = [
       daemon.on("state", () => this.#checkSignal()),
-      daemon.on("status", () => this.#checkCalibration()),
+      daemon.on("status", () => this.#checkRun()),
     ];
   }
 
@@ -61,31 +67,41 @@ export class Supervisor {
   }
 
   async #pause(cause) {
-    const choices = this.#calibration.status.own_recording
-      ? [GO_ON, KEEP, DISCARD]
-      : [GO_ON, DISCARD];
+    const { own_recording: ownRecording } = this.#run.status;
+    const choices = ownRecording ? [GO_ON, KEEP, DISCARD] : [GO_ON, DISCARD];
     const words = [cause, "A trial that was interrupted is not used, and starts again."];
-    this.#stage.lifetime.throwIfAborted();
-    const asking = this.#stage.ask("Paused", words, choices, this.#stage.lifetime);
-    this.#paused = true;
-    this.#checkSignal();
-    const choice = await asking;
-    this.#paused = false;
-    if (choice !== GO_ON) throw new Stopped(choice === DISCARD);
-    this.#stage.resume();
+    const loss = ownRecording
+      ? "The recording of all trials so far is deleted, for good."
+      : "All that you have done in it is lost.";
+    for (;;) {
+      this.#stage.lifetime.throwIfAborted();
+      const asking = this.#ask("Paused", words, choices);
+      this.#paused = true;
+      this.#checkSignal();
+      const choice = await asking;
+      this.#paused = false;
+      if (choice === GO_ON) return this.#stage.resume();
+      if (choice === KEEP) throw new Stopped(false);
+      if ((await this.#ask("Discard this run?", [loss], [BACK, REALLY])) === REALLY)
+        throw new Stopped(Boolean(ownRecording));
+    }
+  }
+
+  #ask(title, words, choices) {
+    return this.#stage.ask(title, words, choices, this.#stage.lifetime);
   }
 
   #checkSignal() {
-    const reason = unfitReason(this.#daemon, this.#calibration.status.state);
-    const [title, remedy] = reason ? reasonWords(reason) : [];
-    if (this.#paused) this.#stage.showObstacle(reason && `${remedy} Then you can go on.`);
+    const reason = this.#unfitReason();
+    const [cause, remedy] = reason ? obstacleWords(reason) : [];
+    if (this.#paused) this.#stage.showObstacle(remedy);
     else if (reason && (this.#needsEyes || reason === "offline"))
-      this.#stage.interrupt(`${title}.`);
+      this.#stage.interrupt(`${cause}.`);
   }
 
-  async #checkCalibration() {
+  async #checkRun() {
     try {
-      const { error, recording_error: recordingError } = await this.#calibration.refresh();
+      const { error, recording_error: recordingError } = await this.#run.refresh();
       if (error) return this.#stage.end(new Error(error));
       // Only a running stage shows the cause of an interruption.
       if (recordingError && !this.#toldOfRecording && !this.#stage.signal.aborted) {
@@ -94,8 +110,14 @@ export class Supervisor {
         this.#stage.interrupt(`${recordingError} You can go on without it, for the model alone.`);
       }
     } catch (error) {
-      // A lost connection may come back, but a calibration that the daemon has dropped does not.
+      // A lost connection may come back, but a run that the daemon has dropped does not.
       if (error.status === 404) this.#stage.end(error);
     }
   }
+}
+
+function obstacleWords(reason) {
+  if (reason === "offline") return NO_DAEMON;
+  const [cause, remedy] = reasonWords(reason);
+  return [cause, `${remedy} Then you can go on.`];
 }
