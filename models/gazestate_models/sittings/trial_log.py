@@ -3,8 +3,10 @@
 import math
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress, pairwise
 from pathlib import Path, PureWindowsPath
 from typing import Literal, Self
@@ -31,7 +33,7 @@ OVERLAP_S = 0.011  # what rounding to hundredths leaves
 SAME_CLOCK_S = 0.1  # so small an offset changes no trial's pupil
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class TrialLog:
     """Rows with a start and an end, or with only the name of a trial that the recording times."""
 
@@ -77,7 +79,7 @@ class TrialLog:
 
     def check(self, recordings: Sequence[Attribution]) -> list[str]:
         """Refuse rows that fit several recordings, and tell of those that fit none."""
-        strangers, owners = [], dict.fromkeys(map(_owner, self.rows))
+        strangers, owners = [], self._by_owner
         for owner in owners:
             fitting = [each for each in recordings if _owns(owner, each.path, each.person)]
             name = " ".join(filter(None, owner))
@@ -159,35 +161,42 @@ class TrialLog:
         self, recordings: Sequence[Attribution], recorded_names: Iterable[str]
     ) -> list[Omission]:
         """Of a log without times: one person's rows whose trial none of their recordings has."""
-        owners = {
-            owner
-            for owner in set(map(_owner, self.rows)) - {NOBODY}
-            if not self.is_timed and any(_owns(owner, who.path, who.person) for who in recordings)
-        }
+        if self.is_timed:
+            return []
         recorded, omissions = set(map(plain_name, recorded_names)), []
-        for row in self.rows:
-            if row.name and _owner(row) in owners and plain_name(row.name) not in recorded:
-                whose = recordings[0].person
-                reason = f"{self.path}: the trial {row.name!r} is in no recording of {whose}."
-                omissions.append(
-                    Omission("trial", "not_recorded", reason, str(self.path), row.name)
-                )
+        for owner, rows in self._by_owner.items():
+            if owner == NOBODY or not any(_owns(owner, who.path, who.person) for who in recordings):
+                continue
+            for name in (row.name for row in rows):
+                if name and plain_name(name) not in recorded:
+                    whose = recordings[0].person
+                    reason = f"{self.path}: the trial {name!r} is in no recording of {whose}."
+                    omissions.append(
+                        Omission("trial", "not_recorded", reason, str(self.path), name)
+                    )
         return omissions
+
+    @cached_property
+    def _by_owner(self) -> dict[tuple[str, str], list[Trial]]:
+        rows = defaultdict(list)
+        for row in self.rows:
+            rows[_owner(row)].append(row)
+        return dict(rows)
 
     def _own_rows(self, key: str, survey: Survey, person: str) -> list[Trial]:
         column = self._label_column(key, survey) if key else ""
         path = survey.file[0] if survey.file else Path()
-        named = {_owner(row) for row in self.rows if column in row.columns}
-        if NOBODY in named and len(named) > 2:
+        nobodys = self._by_owner.get(NOBODY, [])
+        if len(self._by_owner) > 2 and any(column in row.columns for row in nobodys):
             raise GazestateError(
                 f"some rows of {self.path} do not say whose they are, as with merged cells. "
                 "Name the person or the file in every row."
             )
-        owners = {each for each in set(map(_owner, self.rows)) if _owns(each, path, person)}
         return [
             replace(row, label=row.columns.get(column, ""))
-            for row in self.rows
-            if _owner(row) in owners
+            for owner, rows in self._by_owner.items()
+            if _owns(owner, path, person)
+            for row in rows
         ]
 
     def _label_column(self, key: str, survey: Survey, is_needed: bool = True) -> str:

@@ -11,7 +11,6 @@ INPUT, OUTPUT = "inputs", "probabilities"
 # Old enough for every onnxruntime that we allow.
 OPSETS = {"": 17, "ai.onnx.ml": 3}
 IR_VERSION = 8
-NO_ZIPMAP = {"zipmap": False}  # probabilities as an array
 
 
 class Graph:
@@ -49,7 +48,9 @@ class Graph:
         from skl2onnx import to_onnx
 
         example = np.zeros((1, *self.input_shape), float if exact else np.float32)
-        graph = to_onnx(estimator, example, "model", options=NO_ZIPMAP, target_opset=OPSETS).graph
+        # Probabilities as an array. Options without an id cost a search of every tree's fields.
+        options = {id(estimator): {"zipmap": False}}
+        graph = to_onnx(estimator, example, "model", options=options, target_opset=OPSETS).graph
         rows = self.exact_input() if exact else INPUT
         graph = compose.add_prefix_graph(graph, "sklearn_")
         self.nodes += [helper.make_node("Identity", [rows], [graph.input[0].name]), *graph.node]
