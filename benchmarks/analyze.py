@@ -1,23 +1,21 @@
-"""`analyze` at 500 Hz and a 1 s hop: speed, and how time and memory grow with the length."""
+"""`analyze`: its speed, how time and memory grow with the length, and its lead over 0.2.0."""
 
-import subprocess
+import json
 import tempfile
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-import psutil
 import pyarrow.parquet as pq
 
-from benchmarks.figures import MIB, Figure
+from benchmarks.figures import Figure
+from benchmarks.processes import cpu_s, released_environment, timed
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_models.model_file import DEFAULT_NAMES
-from tests.daemon import COMMAND, environment
+from tests.daemon import COMMAND
 from tests.tracker import simulated_block, table_columns
 
 RATE_HZ = 500
@@ -45,28 +43,28 @@ def run(quick: bool) -> list[Figure]:
                 f"{name}, {long_h} h: peak memory", long_mib, "MiB", at_most=round(1.15 * short_mib)
             ),
         ]
-    return [*figures, _one_long_trial()]
+    return [*figures, _one_long_trial(), _beside_the_release(1 if quick else 3)]
 
 
-def timed(*args: object) -> tuple[float, float]:
-    """Seconds from launch to exit of `gazestate ARGS`, and the peak resident MiB of any process."""
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    started_s, peak_bytes = time.perf_counter(), 0
-    with psutil.Popen([*COMMAND, *map(str, args)], env=environment(), **quiet) as process:
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                sizes = [each.memory_info().rss for each in (process, *process.children())]
-                peak_bytes = max(peak_bytes, *sizes)
-            time.sleep(0.05)
-    assert process.returncode == 0, f"gazestate {args[0]} failed"
-    return time.perf_counter() - started_s, peak_bytes / MIB
+def _beside_the_release(hours: float) -> Figure:
+    with tempfile.TemporaryDirectory() as folder, released_environment() as released:
+        path = _write_parquet(Path(folder), hours, rate_hz=60)
+        before_s, now_s = (
+            cpu_s(*COMMAND, "analyze", path, "--out", Path(folder, f"{name}.csv"), env=env)
+            for name, env in (("before", released), ("now", None))
+        )
+        labels = pl.read_csv(Path(folder, "now.csv"))["workload.label"]
+        assert labels.count() > 0.9 * 4 * 3600 * hours, "workload did not answer"
+    name = f"{hours} h at 60 Hz and the default hop: 0.2.0's CPU time over ours"
+    return Figure(name, before_s / now_s, "x", at_least=3)
 
 
 def _analyze(path: Path, hours: float) -> tuple[float, float]:
     out = path.with_name(f"{path.name}.jsonl")
     measured = timed("analyze", path, "--hop", "1", "--out", out)
     with out.open() as lines:
-        answers = sum(line.count('"reason":null') for line in lines)
+        states = [message["states"] for message in map(json.loads, lines) if "states" in message]
+    answers = sum(each[name]["reason"] is None for each in states for name in DEFAULT_NAMES)
     assert answers > 0.9 * len(DEFAULT_NAMES) * 3600 * hours, "the models did not answer"
     return measured
 
@@ -90,8 +88,8 @@ def _pieces(
         yield piece.with_columns(pl.col(time_name) + index * PIECE_S * per_s)
 
 
-def _write_parquet(folder: Path, hours: float) -> Path:
-    block, path = simulated_block(PIECE_S, RATE_HZ), folder / "samples.parquet"
+def _write_parquet(folder: Path, hours: float, rate_hz: int = RATE_HZ) -> Path:
+    block, path = simulated_block(PIECE_S, rate_hz), folder / "samples.parquet"
     pieces = [piece.to_arrow() for piece in _pieces(table_columns(block), "t", 1, hours)]
     with pq.ParquetWriter(path, pieces[0].schema, use_dictionary=False) as writer:
         for piece in pieces:

@@ -1,7 +1,5 @@
 """`convert` of a large CSV table and of a workbook, beside their libraries alone."""
 
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -9,7 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.figures import Figure
-from tests.daemon import COMMAND, environment
+from benchmarks.processes import cpu_s
+from tests.daemon import COMMAND
 from tests.tracker import simulated_block, table_columns
 
 RATE_HZ = 500
@@ -56,17 +55,10 @@ def _piece() -> pl.DataFrame:
 
 def _ratio(path: Path, read: str, kind: str) -> float:
     ours, theirs = (path.with_name(f"{name}{path.suffix}.{kind}") for name in ("ours", "theirs"))
-    ours_s = _cpu_s(*COMMAND, "convert", path, ours)
-    theirs_s = _cpu_s(sys.executable, "-c", ALONE.format(read=read, kind=kind), path, theirs)
+    ours_s = cpu_s(*COMMAND, "convert", path, ours)
+    theirs_s = cpu_s(sys.executable, "-c", ALONE.format(read=read, kind=kind), path, theirs)
     counts = {
         getattr(pl, f"scan_{kind}")(out).select(pl.len()).collect().item() for out in (ours, theirs)
     }
     assert len(counts) == 1, "rows were lost"
     return ours_s / theirs_s
-
-
-def _cpu_s(*command: object) -> float:
-    before = os.times()
-    subprocess.run([*map(str, command)], env=environment(), check=True, stderr=subprocess.DEVNULL)
-    after = os.times()
-    return sum(after[2:4]) - sum(before[2:4])  # the children's user and system time

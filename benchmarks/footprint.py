@@ -17,8 +17,6 @@ from tests.daemon import COMMAND, Daemon, environment, free_port, wait_for
 from tests.subscribers import bare_subscriber
 from tests.tracker import Tracker
 
-REGIONS = {f"{x},{y}": [x / 20, y / 10, 1 / 20, 1 / 10] for x in range(20) for y in range(10)}
-
 
 def run(quick: bool) -> list[Figure]:
     repeats = 2 if quick else 5
@@ -26,19 +24,11 @@ def run(quick: bool) -> list[Figure]:
     def median_s(launch: Callable[[], float]) -> float:
         return median(launch() for _ in range(repeats))
 
-    cpu_percent, memory_mib = _steady_state(5 if quick else 20, {})
-    regions_percent, regions_mib = _steady_state(5 if quick else 20, REGIONS)
+    cpu_percent, memory_mib = _steady_state(5 if quick else 20)
     peer = [sys.executable, "-c", "import fastapi, uvicorn, numpy, onnxruntime"]
     return [
         Figure("CPU", cpu_percent, "% of a core", at_most=5),
         Figure("memory (resident)", memory_mib, "MiB", at_most=150),
-        Figure(
-            "more CPU with 200 regions and their events",
-            regions_percent - cpu_percent,
-            "points",
-            at_most=1,
-        ),
-        Figure("memory with them", regions_mib, "MiB", at_most=150),
         Figure("samples lost at 2000 Hz", _lost_at_top_rate(2 if quick else 10), "", at_most=0),
         Figure("launch to /healthz", median_s(_until_healthy_s), "s", at_most=2),
         Figure(
@@ -52,12 +42,11 @@ def run(quick: bool) -> list[Figure]:
     ]
 
 
-def _steady_state(seconds: float, regions: dict[str, list[float]]) -> tuple[float, float]:
+def _steady_state(seconds: float) -> tuple[float, float]:
     with closing(Tracker(live.RATE_HZ)) as tracker, Daemon(tracker.source) as daemon:
         live.warm_up(tracker, daemon)
         process = psutil.Process(daemon.process.pid)
-        daemon.http.put("/v1/regions", json={"regions": regions}).raise_for_status()
-        with bare_subscriber(daemon.port, "state,change,status,region") as subscriber:
+        with bare_subscriber(daemon.port, "state,change,status") as subscriber:
             live.play(tracker, [subscriber], 1)
             process.cpu_percent()
             live.play(tracker, [subscriber], seconds)

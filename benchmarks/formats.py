@@ -1,7 +1,5 @@
 """Reading each binary format, beside its library alone. Each run is a fresh process."""
 
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -9,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.figures import Figure
+from benchmarks.processes import cpu_s
 from tests.drivers.readers.binary import made
 
 OURS = """
@@ -47,17 +46,13 @@ def run(quick: bool) -> list[Figure]:
 
 
 def _beside_its_library(name: str, path: Path, library: str) -> list[Figure]:
-    ours_s, alone_s = (min(_cpu_s(code, path) for _ in range(2)) for code in (OURS, ALONE[library]))
+    ours_s, alone_s = _best_cpu_s(OURS, path), _best_cpu_s(ALONE[library], path)
     return [
         Figure(f"{name}: CPU time", ours_s, "s"),
         Figure(f"{name}: against {library} alone", ours_s / alone_s, "x"),
     ]
 
 
-def _cpu_s(code: str, path: Path) -> float:
-    """With its imports, and with the processes that it starts."""
-    before = os.times()
-    command = [sys.executable, "-c", f"import sys; path = sys.argv[1]\n{code}", path]
-    subprocess.run(command, check=True, capture_output=True)
-    after = os.times()
-    return sum(after[2:4]) - sum(before[2:4])
+def _best_cpu_s(code: str, path: Path) -> float:
+    command = (sys.executable, "-c", f"import sys; path = sys.argv[1]\n{code}", path)
+    return min(cpu_s(*command), cpu_s(*command))

@@ -14,7 +14,7 @@ from websockets.sync.client import ClientConnection
 
 from benchmarks import live
 from benchmarks.figures import MIB, Figure
-from benchmarks.training import released_environment
+from benchmarks.processes import released_environment
 from tests.daemon import PATIENCE_S, Daemon
 from tests.subscribers import bare_subscriber
 from tests.tracker import Tracker

@@ -1,7 +1,5 @@
 """`study` beside MNE, with a luminance in every row, and with ten times the people."""
 
-import os
-import subprocess
 import sys
 import tempfile
 from itertools import cycle, islice
@@ -10,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.analyze import timed
 from benchmarks.figures import Figure
+from benchmarks.processes import cpu_s, timed
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_models.features.cleaning import runs
 from tests.conftest import SHARED
-from tests.daemon import COMMAND, environment
+from tests.daemon import COMMAND
 from tests.tracker import simulated_block, table_columns
 
 NBACK = SHARED / "corpora/nback"
@@ -39,23 +37,16 @@ def run(quick: bool) -> list[Figure]:
     return figures + _more_people(quick)
 
 
-def _cpu_s(*command: object) -> float:
-    before = os.times()
-    subprocess.run([*map(str, command)], env=environment(), check=True, capture_output=True)
-    after = os.times()
-    return sum(after[2:4]) - sum(before[2:4])
-
-
 def _study_cpu_s(path: Path, trials: int) -> float:
     out = path.with_name(f"{path.stem}-results")
-    cpu_s = _cpu_s(*COMMAND, "study", path, "--condition", "load", "--out", out)
+    spent_s = cpu_s(*COMMAND, "study", path, "--condition", "load", "--out", out)
     assert pl.read_csv(out / "trials.csv")["pupil"].count() == trials
-    return cpu_s
+    return spent_s
 
 
 def _beside_mne(folder: Path, duration_s: int) -> Figure:
     path = write_eyelink(folder / "p01.asc", duration_s)
-    times = _cpu_s(sys.executable, "-c", MNE, path) / _study_cpu_s(path, duration_s // EVERY_S)
+    times = cpu_s(sys.executable, "-c", MNE, path) / _study_cpu_s(path, duration_s // EVERY_S)
     name = f"{duration_s // 60} minutes of EyeLink at 1000 Hz: MNE's CPU time over ours"
     return Figure(name, times, "x", at_least=2.5)
 

@@ -30,12 +30,12 @@ def served(path, state):
 def labelled_seconds(path):
     """From 15 s into each run, and from a minute into the sitting."""
     table = pl.read_parquet(path).with_columns(pl.col("t") - pl.col("t").first())
-    runs = table.group_by("segment").agg(
-        pl.col("workload").first(), start=pl.col("t").min() + 15, end=pl.col("t").max()
+    runs = table.group_by("segment", "workload").agg(
+        start=pl.col("t").min() + 15, end=pl.col("t").max()
     )
     seconds = served(path, "workload").select("t", "label", person=pl.lit(path.stem))
     within = pl.col("t").is_between("start", "end") & (pl.col("t") > 60)
-    return seconds.join(runs, how="cross").filter(within)
+    return seconds.join(runs, how="cross").filter(within, pl.col("workload") != "")
 
 
 def test_workload_follows_the_task_over_the_corpus(people):

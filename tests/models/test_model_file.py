@@ -36,7 +36,7 @@ def write(path, contents):
         (lambda: {"card.json": " " * 3 * 2**20}, "card.json unpacks to more than .* 2 MiB"),
         (lambda: {"card.json": "[" * 50_000}, "damaged"),
         (lambda: {"card.json": "{"}, "damaged"),
-        (lambda: {"card.json": card_with(format_version=3)}, "newer gazestate"),
+        (lambda: {"card.json": card_with(format_version=4)}, "newer gazestate"),
         (lambda: {"card.json": card_with(window_s=121)}, "window_s.*120"),
         (lambda: {"card.json": card_with(labels=["low", "high", "more"])}, "each label"),
         (lambda: {"card.json": card_with(features=[{"name": "os.path"}])}, "unknown feature"),

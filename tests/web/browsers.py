@@ -102,10 +102,11 @@ class Tab:
 
 
 @contextmanager
-def firefox(folder):
+def firefox(folder, display=None):
     lines = (f'user_pref("{name}", {json.dumps(on)});' for name, on in FIREFOX_PREFERENCES.items())
     (folder / "user.js").write_text("\n".join(lines))
-    command = [program("firefox-esr"), "--headless", "--no-remote", "--profile", folder]
-    with _remote([*command, "--remote-debugging-port=0"], folder, "/session") as browser:
+    command = [program("firefox-esr"), "--no-remote", "--profile", folder]
+    where = {"DISPLAY": display} if display else {"MOZ_HEADLESS": "1"}
+    with _remote([*command, "--remote-debugging-port=0"], folder, "/session", **where) as browser:
         browser.call("session.new", capabilities={})
         yield browser

@@ -128,9 +128,10 @@ def test_what_is_hidden_under_load_stays_hidden_while_a_replayed_person_glances_
     is_glancing = t % 15 < 2 + t // 15 % 3
     signals = pl.when(~is_glancing).then("^(left|right)_.*$").name.keep()
     pl.concat([easy, hard]).select(signals, t=t).write_parquet(tmp_path / "glances.parquet")
+    screen = ("--screen-mm", "480x270", "--distance-mm", 650)
 
     with (
-        Daemon(tmp_path / "glances.parquet", "--speed", 20, "--hop", 1) as daemon,
+        Daemon(tmp_path / "glances.parquet", "--speed", 20, "--hop", 1, *screen) as daemon,
         application(tmp_path, daemon, TIPS) as url,
     ):
         page.goto(url)

@@ -130,6 +130,24 @@ def test_a_replay_names_its_file_and_offers_no_remedy_that_cannot_work(page, tmp
         page.goto("about:blank")
 
 
+def test_it_links_to_the_check_and_shows_its_verdicts(page, calm):
+    page.goto(calm.url)
+    expect(page.get_by_role("link", name="Check this person")).to_have_attribute(
+        "href", "/calibrate"
+    )
+    expect(page.locator("#check")).to_be_hidden()
+
+    check = calm.http.post("/v1/checks").json()["id"]
+    wait_until(calm, calm.http.post("/v1/markers", json={"text": "check=rest"}).json()["t"] + 5)
+    result = calm.http.post(f"/v1/checks/{check}/judge").json()["result"]
+    expect(page.locator("#verdicts > *")).to_contain_text(
+        [part["text"] for part in result.values()]
+    )
+
+    calm.http.post("/v1/session")
+    expect(page.locator("#check")).to_be_hidden()
+
+
 def test_every_reason_has_words(page, calm):
     page.goto(f"{calm.url}/examples/")
     unexplained = """async (reasons) => {
@@ -301,6 +319,7 @@ def test_the_api_reference_makes_up_no_keys(page, calm):
         operation.locator(".responses-wrapper").wait_for()
         if "additionalProp" in (text := operation.inner_text()):
             made_up.append(text.split()[:2])
+        operation.locator(".opblock-summary-control").click()
     assert made_up == []
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.daemon import wait_for
 from tests.needs import program
-from tests.web.browsers import Tab, headed_chromium
+from tests.web.browsers import Tab, firefox, headed_chromium, virtual_display
 from tests.web.looking import Person, application, push_daemon, rectangles
 
 # On this screen a tile is 2.7° high at 100%. Its number is its red.
@@ -46,6 +46,27 @@ def tiles_on(display):
     return tiles
 
 
+def tiles_that_are_regions(daemon, display):
+    """The tiles that are wholly in view, or none if a region does not lie on its tile."""
+    tiles = {name: tile for name, tile in tiles_on(display).items() if tile[3] > 0.09}
+    regions = rectangles(daemon)
+    misses = (np.subtract(regions.get(name, np.inf), tile) for name, tile in tiles.items())
+    return tiles if all(abs(miss).max() < 0.003 for miss in misses) else {}
+
+
+def test_firefox_needs_no_pointer(tmp_path):
+    with (
+        push_daemon() as daemon,
+        Person(daemon),
+        application(tmp_path, daemon, TILES) as url,
+        virtual_display() as display,
+        firefox(tmp_path, display) as browser,
+    ):
+        tab = browser.call("browsingContext.create", type="tab")
+        browser.call("browsingContext.navigate", url=url, wait="complete", **tab)
+        wait_for(lambda: tiles_that_are_regions(daemon, display))
+
+
 @pytest.mark.parametrize("scale", [1, 1.25])
 def test_a_noisy_gaze_picks_the_element_however_the_window_changes(tmp_path, noise_deg, scale):
     flags = ["--window-position=60,30", "--window-size=700,520", "--force-color-profile=srgb"]
@@ -67,19 +88,8 @@ def test_a_noisy_gaze_picks_the_element_however_the_window_changes(tmp_path, noi
                 xdotool("mousemove", x, y, "sleep", 0.05)
             return tab.run(PLACE) == "known"
 
-        def regions_lie_on_the_tiles():
-            tiles, regions = tiles_on(browser.display), rectangles(daemon)
-            whole = {name: tile for name, tile in tiles.items() if tile[3] > 0.09}
-            return (
-                all(
-                    name in regions and np.allclose(regions[name], tile, atol=0.003)
-                    for name, tile in whole.items()
-                )
-                and whole
-            )
-
         def look_at_tiles():
-            tiles = wait_for(regions_lie_on_the_tiles)
+            tiles = wait_for(lambda: tiles_that_are_regions(daemon, browser.display))
             names = sorted(tiles, key=int)
             for name in (names[0], names[-1], names[len(names) // 2]):
                 left, top, width, height = tiles[name]
@@ -109,7 +119,7 @@ def test_a_noisy_gaze_picks_the_element_however_the_window_changes(tmp_path, noi
         wait_for(lambda: rectangles(daemon) == {} and tab.run(GAZED) is None)
         wait_for(lambda: daemon.http.get("/v1/state").json()["light"] == "unknown")
         browser.call("Target.closeTarget", **other)
-        wait_for(regions_lie_on_the_tiles)
+        wait_for(lambda: tiles_that_are_regions(daemon, browser.display))
 
         tab.run("window.isOld = true; location.reload()")
         wait_for(lambda: tab.run(f"!window.isOld && {PLACE}") == "known")

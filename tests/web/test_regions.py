@@ -13,12 +13,24 @@ HALVES = """<div style="display: flex; height: 100vh">
   <p data-gaze-region="left" style="flex: 1; margin: 0"></p>
   <p data-gaze-region="right" style="flex: 1; margin: 0"></p>
 </div>"""
+# A window in the corner of a screen of 2000 x 1200, where the tracker's has 1920 x 1200.
+PRETEND = """(status, display) => {
+  const set = (object, values) => Object.entries(values).forEach(([name, value]) =>
+    Object.defineProperty(object, name, { value }));
+  set(screen, { width: 2000, height: 1200, availWidth: 2000, availHeight: 1200, ...display });
+  if (status.wayland) set(window, { screenX: 0, screenY: 0 });
+  const { parse } = JSON;
+  JSON.parse = (text) => {
+    const message = parse(text);
+    return message?.type === "status" ? { ...message, ...status } : message;
+  };
+}"""
 LEFT, RIGHT = (0.25, 0.5), (0.75, 0.5)
 
 
 @pytest.fixture(scope="module")
 def daemon():
-    with push_daemon() as daemon:
+    with push_daemon("--screen-px", "1920x1200") as daemon:
         yield daemon
 
 
@@ -118,6 +130,29 @@ def test_in_a_frame_it_says_that_it_cannot_know_its_place(page, daemon, person, 
             page.goto(f"{url}outer.html")
         html = page.frame_locator("iframe").locator("html")
         expect(html).to_have_attribute("data-gaze-place", "in_frame")
+        assert rectangles(daemon) == {}
+
+
+@pytest.mark.parametrize(
+    "status, display, place",
+    [
+        ({"wayland": True}, {}, "needs_fullscreen"),
+        ({}, {"availLeft": 3000, "availWidth": 1900}, "needs_fullscreen"),
+        ({}, {"isExtended": True}, "other_screen"),
+        ({"source": {"screen": None}}, {}, "no_screen"),
+    ],
+    ids=["wayland", "task bar", "other monitor", "glasses"],
+)
+def test_on_desktops_that_hide_the_place_no_element_is_named(
+    page, daemon, person, tmp_path, status, display, place
+):
+    """These desktops are made up: the page is only told of them."""
+    page.add_init_script(f"({PRETEND})({json.dumps(status)}, {json.dumps(display)})")
+    with application(tmp_path, daemon, HALVES) as url:
+        page.goto(url)
+        for x in (100, 300):
+            page.mouse.move(x, 100)
+        expect(page.locator("html")).to_have_attribute("data-gaze-place", place)
         assert rectangles(daemon) == {}
 
 

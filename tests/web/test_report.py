@@ -1,6 +1,5 @@
 import json
 import re
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,23 +9,18 @@ from playwright.sync_api import expect
 from gazestate.config import Config
 from gazestate.offline import report
 from gazestate.offline.analysis import Analysis
-from gazestate_drivers.inputs import Marker
-from gazestate_drivers.recording import Recording
-from gazestate_drivers.samples import Block
-from gazestate_models.engine import Engine
-from gazestate_models.model_file import default_models
+from gazestate.offline.replay import Replay
+from gazestate_drivers.geometry import ScreenHints
 from tests.daemon import run_command, wait_for
 from tests.service.helpers import write_table
 from tests.service.offline.study.made import recording
-from tests.tracker import simulated_block
+from tests.tracker import simulated_block, table_columns
 from tests.web.helpers import MARKUP, overflows
 
 
-def html_of(path, items):
-    engine = Engine(default_models())
-    page = report.Report(Recording(path, "a table", lambda: iter(items), notes=(MARKUP,)), engine)
-    for item in items:
-        page.add(item, engine.push(item))
+def html_of(path):
+    page = report.Report(Replay(path, Config()), path, ScreenHints())
+    list(page.messages())
     return page.html()
 
 
@@ -62,9 +56,10 @@ def test_analyze_writes_one_file_with_the_dashboards_views(page, tmp_path):
 @pytest.mark.parametrize("duration_s", [0.1, 12])
 def test_names_and_markers_stay_text_even_with_no_eyes(page, tmp_path, duration_s):
     name = "<b>&amp;<!--<script>.csv"
-    items = [Block.missing(np.arange(0, duration_s, 0.02)), Marker(0.05, MARKUP)]
+    t = np.arange(0, duration_s, 0.02)
+    pl.DataFrame({"t": t, "left_pupil_mm": np.nan, "marker": MARKUP}).write_csv(tmp_path / name)
     out = tmp_path / "report.html"
-    out.write_text(html_of(tmp_path / name, items), "utf-8")
+    out.write_text(html_of(tmp_path / name), "utf-8")
     page.goto(out.as_uri())
     expect(page.locator("#markers")).to_contain_text(MARKUP)
     expect(page.locator("h1")).to_have_text(name)
@@ -149,12 +144,13 @@ def test_a_file_with_no_pupil_and_long_pauses_says_what_it_lacks(page, tmp_path)
 
 
 def test_a_long_recording_is_thinned_evenly_but_counted_in_full(tmp_path, monkeypatch):
-    block = replace(simulated_block(40, 60), pupil_unit="px")
-    items = [block[start : start + 77] for start in range(0, len(block), 77)]
-    whole = data_of(html_of(tmp_path, items))
+    block, path = simulated_block(40, 60), tmp_path / "a.parquet"
+    table = pl.DataFrame(table_columns(block)).rename(lambda name: name.replace("_mm", "_px"))
+    table.write_parquet(path, row_group_size=77)
+    whole = data_of(html_of(path))
     monkeypatch.setattr(report, "MAX_SAMPLES", 400)
     monkeypatch.setattr(report, "MAX_STATES", 50)
-    thinned = data_of(html_of(tmp_path, items))
+    thinned = data_of(html_of(path))
 
     assert thinned["samples"]["t"] == whole["samples"]["t"][::8]
     assert thinned["samples"]["pupil_unit"] == "px"

@@ -20,7 +20,7 @@ def test_the_report_stands_alone_and_keeps_users_text_as_text(page, tmp_path):
     widths = page.locator("img").evaluate_all("images => images.map((each) => each.naturalWidth)")
     assert len(widths) == 5 and min(widths) > 600
     expect(page.get_by_role("table", name="People").locator("tbody tr")).to_have_count(4)
-    expect(page.locator("#methods")).to_contain_text("gaps of up to 1 s")
+    expect(page.locator("#methods")).to_contain_text("Gaps of up to 1 s")
     expect(page.locator(".works")).to_contain_text("Kret")
     assert [each for each in requests if not each.startswith("data:")] == [url]
     page.set_viewport_size({"width": 360, "height": 740})

@@ -15,6 +15,7 @@ from gazestate_drivers.column_map.roles import ColumnError
 from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import Item
 from gazestate_drivers.readers.contents import Contents, Request, Rows
+from gazestate_drivers.readers.text.keys import key_of
 from gazestate_drivers.readers.timeline import as_items, in_order
 from gazestate_drivers.recording import Recording
 from gazestate_drivers.stale import StaleEyes
@@ -68,7 +69,6 @@ def read_rows(
     Naming the `only` columns that are needed spares a wide table's others.
     """
     from gazestate_drivers.readers.registry import recognise
-    from gazestate_drivers.readers.text.cell_values import key_of
 
     keys = None if only is None else frozenset(map(key_of, only))
     request = replace(_request(path, screen), columns=True, only=keys)

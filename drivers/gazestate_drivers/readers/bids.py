@@ -19,7 +19,7 @@ from gazestate_drivers.readers import bids_layout as layout
 from gazestate_drivers.readers.contents import Contents, Request, Rows
 from gazestate_drivers.readers.eyelink_messages import Messages
 from gazestate_drivers.readers.table import Table
-from gazestate_drivers.readers.text.cell_values import key_of
+from gazestate_drivers.readers.text.keys import key_of
 from gazestate_drivers.readers.text.named_columns import Sheet, first_lines
 from gazestate_drivers.readers.timeline import in_order, typical_step_s
 from gazestate_drivers.samples import Block

@@ -19,7 +19,8 @@ from gazestate_drivers.readers.eyelink_messages import scaled_screen
 from gazestate_drivers.readers.people import names_in, one_person
 from gazestate_drivers.readers.recognition import File, Found
 from gazestate_drivers.readers.table import Table, TableLayout
-from gazestate_drivers.readers.text.cell_values import Piece, key_of
+from gazestate_drivers.readers.text.cell_values import Piece
+from gazestate_drivers.readers.text.keys import key_of
 from gazestate_drivers.readers.text.named_columns import Sheet
 from gazestate_drivers.samples import EYES
 

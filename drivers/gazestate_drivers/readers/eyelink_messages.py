@@ -11,7 +11,8 @@ from gazestate_drivers.column_map.roles import ROLES
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.readers.contents import Request
-from gazestate_drivers.readers.text.cell_values import NO_TEXT, key_of
+from gazestate_drivers.readers.text.cell_values import NO_TEXT
+from gazestate_drivers.readers.text.keys import key_of
 from gazestate_drivers.samples import Floats
 
 NUMBER = r"(-?\d{1,15}(?:\.\d*)?)"

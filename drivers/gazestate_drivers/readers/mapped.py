@@ -14,7 +14,7 @@ from gazestate_drivers.readers.people import names_in
 from gazestate_drivers.readers.recognition import File, Found
 from gazestate_drivers.readers.table import PART, PERSON, Table, TableLayout
 from gazestate_drivers.readers.table import is_header as is_table
-from gazestate_drivers.readers.text.cell_values import key_of
+from gazestate_drivers.readers.text.keys import key_of
 from gazestate_drivers.readers.text.named_columns import SEPARATORS, Sheet
 from gazestate_drivers.readers.text.quoting import split
 

@@ -12,7 +12,8 @@ from gazestate_drivers.inputs import Marker
 from gazestate_drivers.pupil_labs.scene import HEAD_RELATIVE
 from gazestate_drivers.readers.contents import Contents, Rows, positive, without_zeros
 from gazestate_drivers.readers.people import one_person
-from gazestate_drivers.readers.text.cell_values import Piece, key_of
+from gazestate_drivers.readers.text.cell_values import Piece
+from gazestate_drivers.readers.text.keys import key_of
 from gazestate_drivers.readers.text.named_columns import Sheet
 from gazestate_drivers.samples import EYES, Block, PupilUnit
 

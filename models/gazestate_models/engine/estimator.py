@@ -59,7 +59,7 @@ class Estimator:
         }
 
     def _latest_verdict(self, window: Window) -> Reason | _Answer:
-        """The `state` features move with the pupil's steps, so a model of them is asked as often."""
+        """The `state` features move with the pupil's steps, so their model is asked as often."""
         if not self.inputs.requirements.only_state:
             return self._judge(window)
         step_t = window.end_t // STEP_S * STEP_S

@@ -14,8 +14,6 @@ from gazestate_models.features.shifts import GazeShifts, gaze_shifts
 from gazestate_models.features.tracking import DECIMALS, MAX_SAMPLE_S, PAUSE_S, Seen, Tracking
 from gazestate_models.messages import Reason
 
-__all__ = ["MAX_SAMPLE_S", "PAUSE_S", "Past", "Window"]
-
 
 class Past(NamedTuple):
     """What the engine knows from before a window."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazestate_drivers.readers.text.cell_values import key_of
+from gazestate_drivers.readers.text.keys import key_of
 from gazestate_models.sittings import markers
 from gazestate_models.sittings.copies import shown
 from gazestate_models.sittings.people_table import PeopleTable

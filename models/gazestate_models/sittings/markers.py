@@ -10,7 +10,7 @@ from statistics import median
 
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.inputs import Marker
-from gazestate_drivers.readers.text.cell_values import key_of
+from gazestate_drivers.readers.text.keys import key_of
 from gazestate_models.sittings.trials import AmbiguityError, Trial
 
 PAIR = re.compile(r"([^\s=;]+)=([^\s;]*)")

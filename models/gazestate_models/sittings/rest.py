@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Self
 
 from gazestate_drivers.errors import GazestateError
-from gazestate_drivers.readers.text.cell_values import key_of
+from gazestate_drivers.readers.text.keys import key_of
 from gazestate_models.sittings.labelling import from_column
 from gazestate_models.sittings.markers import from_markers
 from gazestate_models.sittings.survey import Survey

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-
 from gazestate_drivers import readers
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.readers.text.cell_values import Piece

@@ -19,7 +19,7 @@ from gazestate_drivers.geometry import ScreenHints
 from gazestate_drivers.inputs import NOTE_PREFIX, Input, Item, Marker, NewPerson, Silence
 from gazestate_drivers.readers import gazestate_xdf
 from gazestate_drivers.readers.contents import Rows
-from gazestate_drivers.readers.text.cell_values import key_of
+from gazestate_drivers.readers.text.keys import key_of
 from gazestate_drivers.readers.timeline import as_items
 from gazestate_drivers.recording import Recording
 from gazestate_drivers.samples import Block, Floats

@@ -44,7 +44,10 @@ class CalibrationStatus(Schema):
 class CheckStatus(Schema):
     id: str
     stage: Literal["capturing", "judged", "failed"]
-    skip: dict[str, str] = Field(description="The parts that this source cannot do, and why.")
+    skip: dict[str, str] = Field(
+        description="The parts that this source cannot do, and why.",
+        examples=[{"attention": "The source gives no gaze."}],
+    )
     result: CheckResult | None
     error: str | None
 

@@ -88,12 +88,12 @@ def test_unusable_trials_are_refused_with_the_cause():
 
 
 def test_a_capture_keeps_every_sample_in_few_blocks_until_its_limit():
-    block, capture = simulated_block(20, 100), Capture()
+    block, capture = simulated_block(20, 100), Capture("calibration", 120)
     for index in range(len(block)):
         capture.add(block[index : index + 1])
     assert len(capture.items()) < 10
     np.testing.assert_array_equal(Block.join(capture.items()).pupil, block.pupil)
 
     capture.add(Block.missing(block.t[-1:] + 7200))
-    assert "2 hours" in capture.spoilt
+    assert "120 minutes" in capture.spoilt
     assert capture.items() == []

@@ -11,19 +11,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazestate_drivers.readers.contents import Request
+from gazestate_drivers.readers.text.keys import FORMULA_GUARD, key_of
 from gazestate_drivers.samples import Floats, Mask
 
 # As R, pandas, Excel, Data Viewer and databases write it. `none` and `-` can be conditions.
 NO_TEXT = ["", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"]
 NO_NUMBER = r"(?i)^(|[-.]|#?n/?a|<na>|null|none|\\n|-?nan\(ind\)|-?1\.#(ind|qnan)\d*)$"
-FORMULA_GUARD = r"^'([=+@-])"  # keeps a spreadsheet from running the text after it
 UNTIDY = rf"^[\s']|\s$|^({'|'.join(map(re.escape, NO_TEXT))})$"
 THOUSANDS = r"^ *-?[1-9]\d{0,2}[.,]\d{3} *$"
-
-
-def key_of(name: str) -> str:
-    """A column's name, regardless of letter case and spacing."""
-    return "_".join(re.sub(FORMULA_GUARD, r"\1", name).strip("# \t").lower().split())
 
 
 class _Marks(NamedTuple):

@@ -11,7 +11,8 @@ import polars as pl
 
 from gazestate_drivers.inputs import Marker
 from gazestate_drivers.readers.contents import Request
-from gazestate_drivers.readers.text.cell_values import Piece, key_of
+from gazestate_drivers.readers.text.cell_values import Piece
+from gazestate_drivers.readers.text.keys import key_of
 from gazestate_drivers.readers.text.lines import LONGEST_LINE_CHARS, whole_lines
 from gazestate_drivers.readers.text.lines import first_lines as first_lines
 from gazestate_drivers.readers.text.quoting import split, standard

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gazestate_drivers.samples import Floats, Mask
 from gazestate_models.features.series import ROUNDING_S
-from gazestate_models.features.window import PAUSE_S
+from gazestate_models.features.tracking import PAUSE_S
 from gazestate_models.parallel import run_each
 from gazestate_models.settings import Settings
 from gazestate_models.sittings.sitting import Sitting

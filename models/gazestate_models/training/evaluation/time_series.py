@@ -9,7 +9,7 @@ import numpy as np
 from gazestate_drivers.inputs import ModelSwap
 from gazestate_drivers.samples import Floats
 from gazestate_models.engine import Engine
-from gazestate_models.features.window import PAUSE_S
+from gazestate_models.features.tracking import PAUSE_S
 from gazestate_models.model_file import Model
 from gazestate_models.settings import Settings
 from gazestate_models.sittings.sitting import Sitting

@@ -10,7 +10,7 @@ from gazestate.offline.study.participant import Exclusion, Participant
 from gazestate.offline.study.plan import OWN_PREFIX, Plan
 from gazestate.offline.study.tables import Factors
 from gazestate_drivers.errors import GazestateError
-from gazestate_drivers.readers.text.cell_values import key_of
+from gazestate_drivers.readers.text.keys import key_of
 
 MAX_LEVELS = 8  # 28 pairs
 HALF = "half of the range"  # the factor that stands for a rating in checks and figures

@@ -142,7 +142,7 @@ class Plan:
         """From the options of `gazestate study`, by their names."""
         from gazestate.model_choice import feature_sets
         from gazestate.offline.study.rectangles import RegionTable
-        from gazestate_drivers.readers.text.cell_values import key_of
+        from gazestate_drivers.readers.text.keys import key_of
 
         conditions, groups = keywords.listed(condition), keywords.listed(between)
         keys = [key_of(name) for name in (*conditions, *groups)]

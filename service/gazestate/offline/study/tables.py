@@ -12,7 +12,7 @@ from gazestate.offline.study.participant import Participant
 from gazestate.offline.study.plan import OWN_PREFIX, Plan
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.readers.table import PERSON
-from gazestate_drivers.readers.text.cell_values import key_of
+from gazestate_drivers.readers.text.keys import key_of
 from gazestate_models.sittings.trials import in_order, level_of
 
 ROW = ("participant", "row")  # which tell a trial, since its name need not

@@ -62,10 +62,11 @@ def test_damage_is_named(tmp_path, content, cause):
 
 
 def test_a_gzip_file_is_never_unpacked_whole(tmp_path):
-    path = write(tmp_path / "a.gz", gzip.compress(NUMBERS.encode() * 2_000_000, 1))
+    text = NUMBERS.encode() * 6_000_000
+    path = write(tmp_path / "a.gz", gzip.compress(text, 1))
     tracemalloc.start()
     try:
-        assert sum(map(len, lines.whole_lines(Request(path)))) == len(NUMBERS) * 2_000_000
-        assert tracemalloc.get_traced_memory()[1] < 8e6
+        assert sum(map(len, lines.whole_lines(Request(path)))) == len(text)
+        assert tracemalloc.get_traced_memory()[1] < len(text) / 5
     finally:
         tracemalloc.stop()

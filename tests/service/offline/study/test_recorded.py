@@ -114,8 +114,9 @@ def test_forced_labels_and_the_applications_markers_are_in_the_tables(tmp_path):
 
 
 def test_each_persons_check_is_listed_also_from_a_file_of_its_own(tmp_path):
-    parts = {name: {"verdict": "skipped", "text": ""} for name in check.CheckResult.model_fields}
-    parts |= {"version": 1, "effort": {"verdict": "weak", "text": "", "auc": 0.6}}
+    skipped = {"verdict": "skipped", "text": "", "remedy": ""}
+    parts = dict.fromkeys(check.CheckResult.model_fields, skipped)
+    parts |= {"version": 1, "effort": skipped | {"verdict": "weak", "auc": 0.6}}
     result = check.CheckResult(**parts)
     record(tmp_path, viewing(1, 5, 30), [Marker(4, NOTE_PREFIX + result.note())])
     for seed, name in enumerate(("p1", "p2")):

@@ -60,22 +60,28 @@ let lastRecording = null;
 
 /** Null while the daemon does not answer. A file that it was writing then stays named. */
 export function showRecording(recording) {
-  if (recording?.path) lastRecording = recording;
-  else if (recording && !lastRecording?.unfinished) lastRecording = null;
-  else if (lastRecording?.active) lastRecording.unfinished = true;
+  if (!recording) {
+    if (lastRecording?.active) lastRecording.unfinished = true;
+  } else if (recording.path) {
+    lastRecording = recording;
+  } else if (!lastRecording?.unfinished) {
+    // The daemon deletes an empty file, and then names none.
+    lastRecording = lastRecording?.samples === 0 ? { samples: 0 } : null;
+  }
   showFile($("#recording"), lastRecording);
   if (recording) showFile($("#previous-recording"), recording.previous);
 }
 
 function showFile(element, recording) {
-  const [tone, words] = recording?.path ? recordingWords(recording) : [""];
+  const [tone, words] = recording ? recordingWords(recording) : [""];
   element.className = `notice small ${tone}`;
   fill(element, words && [el("strong", null, words), " ", el("code", null, recording.path)]);
 }
 
-function recordingWords({ active, samples, error, unfinished }) {
+function recordingWords({ active, path, samples, error, unfinished }) {
   if (error) return ["bad", "Cut short:"];
   if (unfinished) return ["warn", "The daemon went away while it wrote"];
+  if (!path) return ["warn", "No samples came, so no file was kept."];
   if (active) return samples ? ["", "Recording to"] : ["warn", "No samples yet for"];
   return samples ? ["good", `Saved ${count(samples)} samples in`] : ["warn", "No samples came for"];
 }
