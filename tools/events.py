@@ -18,14 +18,14 @@ from gazestate_drivers.samples import Block, Floats, Mask
 from gazestate_models.engine import Engine
 from gazestate_models.features.cleaning import runs
 from gazestate_models.features.detector import TUNED, Event, Events, Thresholds, find_events
-from gazestate_models.gaze.regions import Layout
+from gazestate_models.gaze.regions import RegionLayout
 
 # The detector does not tell pursuit from fixation, so tuning counts it as one.
 TUNING_NAMES = {"pursuit": "fixation"}
 
 SCREEN = Screen.resolve(ScreenHints((1024, 768), (380, 300), 670))  # that of the recordings
 GRID = {f"{x},{y}": (x / 4, y / 4, 1 / 4, 1 / 4) for x in range(4) for y in range(4)}
-LAYOUT = Layout(GRID, SCREEN)
+LAYOUT = RegionLayout(GRID, SCREEN)
 CLEAR_DEG = 0.5
 
 Coded = tuple[Block, pl.Series]

@@ -69,7 +69,7 @@ class Emulator(AbstractContextManager["Emulator"]):
 Device = TypeVar("Device", bound=Emulator)
 
 
-class Server(ThreadingTCPServer, Generic[Device]):
+class DeviceServer(ThreadingTCPServer, Generic[Device]):
     """Serves an emulator's TCP clients, each on a thread. A handler finds it in `server.device`."""
 
     allow_reuse_address = sys.platform != "win32"  # where it would let two servers share a port

@@ -141,7 +141,7 @@ def test_it_links_to_the_check_and_shows_its_verdicts(page, calm):
     wait_until(calm, calm.http.post("/v1/markers", json={"text": "check=rest"}).json()["t"] + 5)
     result = calm.http.post(f"/v1/checks/{check}/judge").json()["result"]
     expect(page.locator("#verdicts > *")).to_contain_text(
-        [part["text"] for part in result.values()]
+        [part["text"] for name, part in result.items() if name != "version"]
     )
 
     calm.http.post("/v1/session")

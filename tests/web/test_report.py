@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from gazestate.config import Config
 from gazestate.offline import report
 from gazestate.offline.analysis import Analysis
-from gazestate.offline.replay import Replay
+from gazestate.offline.replay import Rerun
 from gazestate_drivers.geometry import ScreenHints
 from tests.daemon import run_command, wait_for
 from tests.service.helpers import write_table
@@ -19,7 +19,7 @@ from tests.web.helpers import MARKUP, overflows
 
 
 def html_of(path):
-    page = report.Report(Replay(path, Config()), path, ScreenHints())
+    page = report.Report(Rerun(path, Config()), path, ScreenHints())
     list(page.messages())
     return page.html()
 

@@ -6,7 +6,7 @@ from socketserver import StreamRequestHandler
 
 import numpy as np
 
-from gazestate_drivers.emulator import HOST, SCREEN, Emulator, Server, mean_gaze_deg
+from gazestate_drivers.emulator import HOST, SCREEN, DeviceServer, Emulator, mean_gaze_deg
 from gazestate_drivers.gazepoint.elements import PORT, element, parse
 from gazestate_drivers.samples import Block
 
@@ -32,7 +32,7 @@ class GazepointEmulator(Emulator):
         self._values = np.zeros(8)  # left, right and best gaze, then the pupils
         self._count, self._rate_hz = 0, 60
         self._first_t: float | None = None
-        self._server = Server(port, _Client, self)
+        self._server = DeviceServer(port, _Client, self)
         self.port = self._server.port
         self.source = f"gazepoint://{HOST}:{self.port}"
 
@@ -114,7 +114,7 @@ def _line(record: dict[str, Fields], enabled: set[str]) -> bytes:
 
 
 class _Client(StreamRequestHandler):
-    server: Server[GazepointEmulator]
+    server: DeviceServer[GazepointEmulator]
     disable_nagle_algorithm = True
 
     def handle(self) -> None:

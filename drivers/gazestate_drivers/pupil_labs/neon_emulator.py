@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gazestate_drivers.emulator import HOST, OPEN_EYE_MM, Emulator, Server, mean_gaze_deg
+from gazestate_drivers.emulator import HOST, OPEN_EYE_MM, DeviceServer, Emulator, mean_gaze_deg
 from gazestate_drivers.pupil_labs.neon import HTTP_PORT
 from gazestate_drivers.pupil_labs.neon_data import BLINK, BLINK_TYPE, GAZE, WORN
 from gazestate_drivers.pupil_labs.scene import NEON
@@ -48,8 +48,8 @@ class NeonEmulator(Emulator):
         self._ticks = self._reported_ticks = self._sequence = 0
         self._held = [0.0] * 8
         self._blink_unix: float | None = None
-        self._http = Server(port, _Http, self)
-        self._rtsp = Server(0, _Rtsp, self)
+        self._http = DeviceServer(port, _Http, self)
+        self._rtsp = DeviceServer(0, _Rtsp, self)
         self.port = self._http.port
         self.source = f"neon://{HOST}:{self.port}"
 
@@ -134,7 +134,7 @@ def _payload(row: list[float], lids_mm: list[float], is_worn: bool) -> bytes:
 
 
 class _Http(BaseHTTPRequestHandler):
-    server: Server[NeonEmulator]
+    server: DeviceServer[NeonEmulator]
 
     def do_GET(self) -> None:
         if self.path != "/api/status":
@@ -155,7 +155,7 @@ class _Http(BaseHTTPRequestHandler):
 
 
 class _Rtsp(StreamRequestHandler):
-    server: Server[NeonEmulator]
+    server: DeviceServer[NeonEmulator]
 
     def handle(self) -> None:
         phone, rtp_port = self.server.device, 0

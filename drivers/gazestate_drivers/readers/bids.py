@@ -28,7 +28,7 @@ TIME, PUPIL = "timestamp", "pupil_size"
 GAZE_UNITS = {"pix": "px", "px": "px", "deg": "deg", "°": "deg", "rad": "rad", "nor": "norm"}
 
 
-class _Eye(BaseModel):
+class _Sidecar(BaseModel):
     """One file's sidecar. Its extra keys describe the columns."""
 
     model_config = ConfigDict(alias_generator=to_pascal, extra="allow", allow_inf_nan=False)
@@ -95,12 +95,12 @@ def read(request: Request) -> Contents:
     )
 
 
-def _eyes(request: Request) -> dict[Path, _Eye]:
+def _eyes(request: Request) -> dict[Path, _Sidecar]:
     """The left and the right eye or, with neither, the one for both."""
     found = {}
     for path, about in layout.eye_files(request.path).items():
         try:
-            eye = _Eye.model_validate(about)
+            eye = _Sidecar.model_validate(about)
         except ValidationError as error:
             key = error.errors()[0]["loc"][0]
             request.at(path).refuse(
@@ -114,7 +114,7 @@ def _eyes(request: Request) -> dict[Path, _Eye]:
     return dict(pair for name, pair in found.items() if name != "cyclopean" or len(found) == 1)
 
 
-def _clock(sheet: Sheet, eye: _Eye) -> tuple[str, float]:
+def _clock(sheet: Sheet, eye: _Sidecar) -> tuple[str, float]:
     """The time's role, which the stated rate tells even where no unit does, and the first time."""
     piece = next(sheet.pieces([TIME]), None)
     ticks = piece.numbers(TIME)[:, 0] if piece else np.empty(0)
@@ -132,7 +132,7 @@ def _origin_t(first_t: float, ticks_per_s: float, start_time: float) -> float:
     return start_time / ticks_per_s if is_stamp else first_t - start_time
 
 
-def _columns(sheet: Sheet, eye: _Eye, origin: str) -> dict[str, MappedColumn]:
+def _columns(sheet: Sheet, eye: _Sidecar, origin: str) -> dict[str, MappedColumn]:
     side, columns = eye.recorded_eye.replace("cyclopean", "both"), {}
     stated = (eye.says("x_coordinate", "Units"), (eye.sample_coordinate_units or "").lower())
     unit = next(filter(None, (GAZE_UNITS.get(units[:3]) for units in stated)), None)
@@ -148,7 +148,7 @@ def _columns(sheet: Sheet, eye: _Eye, origin: str) -> dict[str, MappedColumn]:
     return columns
 
 
-def _pupil_kind(request: Request, eye: _Eye) -> str:
+def _pupil_kind(request: Request, eye: _Sidecar) -> str:
     units = eye.says(PUPIL, "Units")
     measures = {*re.findall(r"\b(area|diameter|radius)", eye.says(PUPIL, "Description"))}
     if re.search("[2²]|square", units) or measures == {"area"}:

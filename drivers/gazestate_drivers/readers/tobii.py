@@ -61,7 +61,7 @@ def read(sheet: Sheet) -> Contents:
     if first is None:
         sheet.request.refuse("it holds no samples. Export it again with the eye tracker's data.")
     gaze.measure(first)
-    clock, has_lids = _Clock(first), not {*LIDS}.isdisjoint(sheet.keys)
+    clock, has_lids = _Timestamps(first), not {*LIDS}.isdisjoint(sheet.keys)
 
     def rows() -> Iterator[Rows]:
         for piece, samples in pieces(*PUPILS, *LIDS, *VALIDITY, "event_value", STIMULUS):
@@ -94,7 +94,7 @@ def _without_unit(name: str) -> str:
     return re.sub(r"\[[^]]*\]", "", name)
 
 
-class _Clock:
+class _Timestamps:
     """The recording's timestamps, made finer by the tracker's where they are whole milliseconds."""
 
     def __init__(self, first: Piece) -> None:

@@ -32,7 +32,7 @@ SILENCES = {
 }
 
 
-class Look(NamedTuple):
+class DotLook(NamedTuple):
     """At one dot."""
 
     offset_deg: float
@@ -142,12 +142,12 @@ def _without_blinks(window: Window) -> Floats:
     return gaze_deg
 
 
-def _look(gaze_deg: Floats, dot: Trial, screen: Screen) -> Look | None:
+def _look(gaze_deg: Floats, dot: Trial, screen: Screen) -> DotLook | None:
     steps_deg = np.linalg.norm(np.diff(gaze_deg, axis=0), axis=1)
     if np.isfinite(steps_deg).sum() < MIN_SAMPLES:
         return None
     target_deg = screen.to_deg(_place(dot) * np.array(screen.size_px))
-    return Look(
+    return DotLook(
         offset_deg=math.dist(np.nanmedian(gaze_deg, axis=0), target_deg),
         rms_s2s_deg=math.sqrt(np.nanmean(steps_deg**2)),
         sd_deg=math.sqrt(np.nanvar(gaze_deg, axis=0).sum()),

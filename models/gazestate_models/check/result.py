@@ -15,7 +15,7 @@ SEAT = "Adjust the seat, the tracker and any glasses, and check again."
 REPEAT = "Check again with this part, if you need it."
 
 
-class Part(BaseModel):
+class CheckPart(BaseModel):
     """A figure is null if the part was skipped, or could not measure it."""
 
     model_config = ConfigDict(
@@ -31,7 +31,7 @@ class Part(BaseModel):
         return self.model_copy(update={"verdict": verdict, "text": text, "remedy": remedy})
 
 
-class GazePart(Part):
+class GazePart(CheckPart):
     verdict: Literal["good", "recalibrate", "lossy", "noisy", "skipped"]
     accuracy_deg: float | None = Field(None, description="The dots' mean offset.")
     worst_deg: float | None = Field(None, description="The largest offset of a dot.")
@@ -42,32 +42,32 @@ class GazePart(Part):
     region_px: int | None = Field(None, description="The same, in the screen's pixels.")
 
 
-class AttentionPart(Part):
+class AttentionPart(CheckPart):
     verdict: Literal["answers", "silent", "skipped"]
     answered: float | None = Field(None, description="The share of the check with a label.")
     reason: str | None = Field(None, description="The most frequent one, if it was silent.")
 
 
-class LightPart(Part):
+class LightPart(CheckPart):
     verdict: Literal["learnt", "unreported", "no_response", "skipped"]
     dilation: float | None = Field(None, description="In the dark: 0.6 is 60% wider.")
     gain: float | None = Field(None, description="The response, as a multiple of the usual one.")
     screen: int | None = Field(None, description="The measured screen that the pupil followed.")
 
 
-class EffortPart(Part):
+class EffortPart(CheckPart):
     verdict: Literal["clear", "weak", "skipped"]
     auc: float | None = Field(None, description="Of effort's score, multiplying against rest.")
     dilation: float | None = Field(None, description="While multiplying: 0.04 is 4% wider.")
 
 
-class ReferencePart(Part):
+class ReferencePart(CheckPart):
     verdict: Literal["offered", "fixed", "skipped"]
     calm_s: float | None = Field(None, description="Seconds of valid pupil in the rests.")
 
 
 class CheckResult(BaseModel):
-    model_config = Part.model_config
+    model_config = CheckPart.model_config
 
     version: Literal[1] = 1
     gaze: GazePart
@@ -77,8 +77,8 @@ class CheckResult(BaseModel):
     reference: ReferencePart
 
     @property
-    def parts(self) -> dict[str, Part]:
-        return {name: value for name, value in self if isinstance(value, Part)}
+    def parts(self) -> dict[str, CheckPart]:
+        return {name: value for name, value in self if isinstance(value, CheckPart)}
 
     def note(self) -> str:
         """What the daemon writes to a recording, after `NOTE_PREFIX`."""

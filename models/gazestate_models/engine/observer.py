@@ -14,7 +14,7 @@ from gazestate_models.engine.estimator import Estimator
 from gazestate_models.engine.intake import BATCH_SAMPLES
 from gazestate_models.engine.memory import Remembered, SavedSamples
 from gazestate_models.engine.ring_buffer import RingBuffer
-from gazestate_models.engine.state import State
+from gazestate_models.engine.state import ServedState
 from gazestate_models.features.cleaning import in_range
 from gazestate_models.features.tracking import MARGIN_S, Tracking
 from gazestate_models.features.window import Past, Window
@@ -178,7 +178,7 @@ class Observer:
         """A user's model takes the place of the rule that has its state's name."""
         rules = self.gaze.rules() if self.follows_gaze else {}
         unreplaced = {name: rule for name, rule in rules.items() if name not in self.estimators}
-        self.states: dict[str, State] = {**self.estimators, **unreplaced}
+        self.states: dict[str, ServedState] = {**self.estimators, **unreplaced}
         self._spans_s = {WINDOW_S, *(state.window_s for state in self.states.values())}
         self._tracked = None
 

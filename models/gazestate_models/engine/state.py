@@ -7,7 +7,7 @@ from gazestate_models.features.window import Window
 from gazestate_models.messages import Estimate
 
 
-class State(Protocol):
+class ServedState(Protocol):
     """Whatever gives an estimate from the engine's window and its own memory."""
 
     @property

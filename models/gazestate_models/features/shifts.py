@@ -52,7 +52,7 @@ class _Lengths(NamedTuple):
         return lengths_deg.item(len(lengths_deg) // 4) / RAYLEIGH_QUARTILE
 
 
-class _Movement(NamedTuple):
+class _Motion(NamedTuple):
     displacements: _Lengths
     earlier_deg: Floats  # for each, the displacement one step before, or 0
     bends: _Lengths  # how much a displacement differs from the one 100 ms before
@@ -82,7 +82,7 @@ def gaze_shifts(tracking: Tracking, start_t: float, end_t: float) -> GazeShifts:
     return GazeShifts(len(moved_deg) * STEP_S, count(SHIFT_DEG), count(LARGE_SHIFT_DEG), noise_deg)
 
 
-def _movement(tracking: Tracking) -> _Movement:
+def _movement(tracking: Tracking) -> _Motion:
     t = tracking.samples.t
     edges_t = STEP_S * np.arange(t[0] // STEP_S - 6, t[-1] // STEP_S + 3)
     edges = t.searchsorted(edges_t)
@@ -101,7 +101,7 @@ def _movement(tracking: Tracking) -> _Movement:
     moved = _differences(sums[..., 1:] + sums[..., :-1], apart=2)
     earlier_deg = np.fmax(np.abs(moved[np.flatnonzero(~np.isnan(moved)) - 1]), 0)
     bends, jitter = moved[2:] - moved[:-2], _differences(sums, apart=1)
-    return _Movement(lengths(moved, 4), earlier_deg, lengths(bends, 6), lengths(jitter, 2))
+    return _Motion(lengths(moved, 4), earlier_deg, lengths(bends, 6), lengths(jitter, 2))
 
 
 def _differences(sums: Floats, apart: int) -> Points:
@@ -109,7 +109,8 @@ def _differences(sums: Floats, apart: int) -> Points:
     x_deg, y_deg, counts = sums
     means = (x_deg + 1j * y_deg) * (1 / np.where(counts, counts, np.nan))
     left, right = means[:, apart:] - means[:, :-apart]
-    return np.where(np.isnan(left), right, np.where(np.isnan(right), left, (left + right) / 2))
+    both = np.where(np.isnan(right), left, (left + right) / 2)
+    return np.asarray(np.where(np.isnan(left), right, both))
 
 
 def _away_from_blinks(tracking: Tracking) -> Mask:

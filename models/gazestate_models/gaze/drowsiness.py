@@ -11,7 +11,7 @@ import numpy as np
 
 from gazestate_drivers.samples import EYELID, LEFT, RIGHT, Block
 from gazestate_models.features.window import Window
-from gazestate_models.gaze.served import Served
+from gazestate_models.gaze.served import RuleLabel
 from gazestate_models.messages import Cause, Estimate
 
 LABELS = ("alert", "drowsy")
@@ -52,7 +52,7 @@ class Eyelids:
     watched_s: float = 0.0
     closed_s: float = 0.0
     seconds: list[_Second] = field(default_factory=list)  # of the last minute
-    served: Served = field(default_factory=Served)
+    served: RuleLabel = field(default_factory=RuleLabel)
 
     def take(self, block: Block) -> None:
         if EYELID not in block.channels or not len(block):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from gazestate_drivers.geometry import Screen
 from gazestate_models.features.window import Window
-from gazestate_models.gaze.served import Served
+from gazestate_models.gaze.served import RuleLabel
 from gazestate_models.messages import Estimate, Reason
 
 LABELS = ("on_screen", "off_screen", "away")
@@ -23,7 +23,7 @@ class Whereabouts:
     looks: list[bool] = field(default_factory=list)  # whether the latest were on the screen
     last_look_t: float = 0.0
     on_screen: bool = True
-    served: Served = field(default_factory=Served)
+    served: RuleLabel = field(default_factory=RuleLabel)
 
     def see(self, t: float, at_deg: complex, screen: Screen) -> None:
         """The gaze's place, at each `LOOK_STEP_S` at which it has one."""

@@ -13,7 +13,7 @@ PUPIL_LAG_S = 1.0  # the pupil's response to effort peaks after 0.93 s (Hoeks an
 MIN_LOOK_S = PUPIL_LAG_S  # the pupil's response to a shorter look is mostly that to its neighbours
 
 
-class Layout:
+class RegionLayout:
     """The parts of some regions that are on the screen, in degrees."""
 
     def __init__(self, rectangles: Mapping[str, Rectangle], screen: Screen) -> None:

@@ -6,7 +6,7 @@ from gazestate_models.messages import Cause, Estimate, Reason, no_estimate
 
 
 @dataclass
-class Served:
+class RuleLabel:
     label: str | None = None
     since_t: float = 0.0
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from gazestate_drivers.geometry import Screen
 from gazestate_drivers.inputs import Rectangle
 from gazestate_models.features.velocity import Point
-from gazestate_models.gaze.regions import MIN_LOOK_S, PUPIL_LAG_S, TOLERANCE_DEG, Layout
+from gazestate_models.gaze.regions import MIN_LOOK_S, PUPIL_LAG_S, TOLERANCE_DEG, RegionLayout
 from gazestate_models.messages import RegionMessage, RegionStatistics
 
 STANDARD_ERRORS = 2.0  # of the gaze's place, by which it must be clear of the region that it leaves
@@ -64,8 +64,8 @@ class Shown:
         return dict(zip(self.names, self.rectangles, strict=True))
 
     @cached_property
-    def layout(self) -> Layout | None:
-        return Layout(self.by_name, self.screen) if self.screen else None
+    def layout(self) -> RegionLayout | None:
+        return RegionLayout(self.by_name, self.screen) if self.screen else None
 
 
 @dataclass
@@ -180,7 +180,7 @@ class Visits:
 
 
 def _choose(
-    layout: Layout, look: Look, visit: Visit | None, error_deg: Callable[[Look], float]
+    layout: RegionLayout, look: Look, visit: Visit | None, error_deg: Callable[[Look], float]
 ) -> str | None:
     """A visit goes on until the gaze is clearly outside its region, or in a smaller one within."""
     x_deg, y_deg = look.at_deg.real, look.at_deg.imag

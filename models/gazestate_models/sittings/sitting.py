@@ -49,7 +49,7 @@ class Part:
         return max([self.survey.end_s, *(trial.end_s for trial in self.trials)])
 
 
-class Forced(NamedTuple):
+class ForcedStretch(NamedTuple):
     """A stretch in which applications were served this label, whatever the eyes said."""
 
     state: str
@@ -256,11 +256,11 @@ class Sitting:
         )
 
     @cached_property
-    def forced(self) -> list[Forced]:
+    def forced(self) -> list[ForcedStretch]:
         found = []
         for part in self.parts:
             found += [
-                Forced(state, label, start_s + part.offset_s, end_s + part.offset_s)
+                ForcedStretch(state, label, start_s + part.offset_s, end_s + part.offset_s)
                 for state, label, start_s, end_s in _forced_in(part.survey)
             ]
         return found
@@ -333,9 +333,9 @@ def _by_clock_and_contents(part: Part) -> tuple[float, float, int]:
     return _start_t(part), _last_t(part), checksum
 
 
-def _forced_in(survey: Survey) -> Iterator[Forced]:
+def _forced_in(survey: Survey) -> Iterator[ForcedStretch]:
     """From the daemon's markers `forced STATE to LABEL` and `released STATE`."""
-    running: dict[str, Forced] = {}
+    running: dict[str, ForcedStretch] = {}
     for marker in survey.inputs:
         if not isinstance(marker, inputs.Marker):
             continue
@@ -344,5 +344,5 @@ def _forced_in(survey: Survey) -> Iterator[Forced]:
         if verb in ("forced", "released") and state in running:
             yield running.pop(state)._replace(end_s=marker.t)
         if verb == "forced":
-            running[state] = Forced(state, label, marker.t, survey.end_s)
+            running[state] = ForcedStretch(state, label, marker.t, survey.end_s)
     yield from running.values()

@@ -27,7 +27,7 @@ CONTEXT_S = 2.0  # on either side of a piece, so that its edges are cleaned like
 LOOK_BACK_S = 200.0  # enough for the longest baseline and a piece
 
 
-class TimeSeries(NamedTuple):
+class PupilSteps(NamedTuple):
     """The pupil in consecutive steps of time."""
 
     pupil: Floats  # the mean diameter of each; NaN in a gap too long to bridge
@@ -45,19 +45,19 @@ class Trace(NamedTuple):
     eyes_seen: Mask
     pupil_seen: Mask  # before cleaning
 
-    def steps(self, edges_s: Floats, max_gap_s: float) -> TimeSeries:
+    def steps(self, edges_s: Floats, max_gap_s: float) -> PupilSteps:
         """Means over time, so that uneven samples and any rate give the same."""
         firsts = range(0, len(edges_s) - 1, PIECE_STEPS)
         pieces = [self._steps(edges_s[at : at + PIECE_STEPS + 1], max_gap_s) for at in firsts]
-        return TimeSeries(*map(np.concatenate, zip(*pieces, strict=True)))
+        return PupilSteps(*map(np.concatenate, zip(*pieces, strict=True)))
 
-    def _steps(self, edges_s: Floats, max_gap_s: float) -> TimeSeries:
+    def _steps(self, edges_s: Floats, max_gap_s: float) -> PupilSteps:
         near = slice(*self.t.searchsorted(edges_s[[0, -1]] + np.array([-2, 2]) * max_gap_s))
         known = ~np.isnan(self.pupil[near])
         t, pupil = self.t[near][known], self.pupil[near][known]
         if len(t) < 2:
             nothing = np.zeros(len(edges_s) - 1)
-            return TimeSeries(nothing * np.nan, nothing, nothing)
+            return PupilSteps(nothing * np.nan, nothing, nothing)
         knots_s = np.union1d(t[slice(*t.searchsorted(edges_s[[0, -1]]))], edges_s)
         middles_s, widths_s = (knots_s[1:] + knots_s[:-1]) / 2, np.diff(knots_s)
         gaps_s = np.r_[np.inf, np.diff(t), np.inf][t.searchsorted(middles_s)]
@@ -67,7 +67,7 @@ class Trace(NamedTuple):
         area = np.add.reduceat(weights_s * np.interp(middles_s, t, pupil), firsts)
         measured_s = np.add.reduceat(widths_s * (gaps_s <= MAX_SAMPLE_S + ROUNDING_S), firsts)
         means = area / np.where(covered_s, covered_s, np.nan)
-        return TimeSeries(means, measured_s / steps_s, covered_s / steps_s)
+        return PupilSteps(means, measured_s / steps_s, covered_s / steps_s)
 
     def gaze_deg(self, edges_s: Floats) -> Floats:
         """(steps, axis) the mean gaze between each two edges; NaN where there is none."""
@@ -132,7 +132,7 @@ class SittingReader:
         pupil[~is_skipped] = _without_dips(due_t, self.sitting.merge_pupils(due_t, eyes))
         seen = window.eyes_seen | is_skipped, has_pupil | is_skipped
         own = slice(*t.searchsorted((start_s, end_s)))
-        return Trace(*(column[own] for column in (t, pupil, *window.mean_gaze_deg.T, *seen)))
+        return Trace._make(column[own] for column in (t, pupil, *window.mean_gaze_deg.T, *seen))
 
 
 def _between_pupil_rows(t: Floats, has_pupil: Mask) -> Mask:

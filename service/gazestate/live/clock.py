@@ -5,7 +5,7 @@ import time
 STEP_S = 0.05  # above the 16 ms ticks of Windows' wall clock
 
 
-class Clock:
+class DaemonClock:
     def __init__(self) -> None:
         self._offset_s = time.time() - time.perf_counter()
 

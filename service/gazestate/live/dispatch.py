@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from gazestate.live.clock import Clock
+from gazestate.live.clock import DaemonClock
 from gazestate.live.forcing import Forcing
 from gazestate.live.window_worker import WindowWorker
 from gazestate.outputs import Output
@@ -26,7 +26,9 @@ OUTPUT_TOPICS = ("state", "change", "status", "marker", "region")
 class Dispatcher:
     """Written under the pump's lock. Reading needs none, and nor does publishing a status."""
 
-    def __init__(self, hub: Hub, outputs: Sequence[Output], clock: Clock, forcing: Forcing) -> None:
+    def __init__(
+        self, hub: Hub, outputs: Sequence[Output], clock: DaemonClock, forcing: Forcing
+    ) -> None:
         self.clock, self.counts = clock, hub.counts
         self.show_window = WindowWorker(hub).add
         self.state: Any = {"t": 0.0}

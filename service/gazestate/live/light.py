@@ -20,7 +20,7 @@ OTHER_COMPUTER = 0  # the number of its screen
 LAPSE_S = 5.0  # without a reading from there
 
 
-class Light:
+class LightSources:
     def __init__(self, config: Config, source: SourceStatus, pump: Pump) -> None:
         self._option, self._hints = config.light, config.screen()
         self._named = int(number) if (number := config.light.partition(":")[2]) else None

@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 
-from gazestate.live.clock import Clock
+from gazestate.live.clock import DaemonClock
 from gazestate.live.pump import NOW, Pump
 from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.inputs import Marker
@@ -15,7 +15,7 @@ REMEMBERED_IDS = 10_000
 
 
 class Markers:
-    def __init__(self, pump: Pump, source: Source, clock: Clock) -> None:
+    def __init__(self, pump: Pump, source: Source, clock: DaemonClock) -> None:
         self._pump, self._source, self._clock = pump, source, clock
         self._placed_t: OrderedDict[str, float] = OrderedDict()
         self._lock = threading.Lock()

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 
-from gazestate.live.clock import Clock
+from gazestate.live.clock import DaemonClock
 from gazestate_drivers.inputs import Item
 from gazestate_drivers.live.link import Link
 from gazestate_drivers.source import Source
@@ -28,7 +28,7 @@ NEVER_LATE = ("marker", "region")  # without its `leave`, a region would seem lo
 class Pace:
     """Times named `*_t` are on the source's clock."""
 
-    def __init__(self, source: Source, clock: Clock, speed: float, hop_s: float) -> None:
+    def __init__(self, source: Source, clock: DaemonClock, speed: float, hop_s: float) -> None:
         self.skipped = 0  # windows that the engine left out, and states that came too late
         self._source, self._clock, self._speed, self._hop_s = source, clock, speed, hop_s
         self._link = source if isinstance(source, Link) else None

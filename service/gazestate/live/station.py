@@ -14,11 +14,11 @@ from typing import Any
 
 from gazestate import model_choice, profiles, schemas
 from gazestate.config import Config
-from gazestate.live.clock import Clock
+from gazestate.live.clock import DaemonClock
 from gazestate.live.dispatch import Dispatcher
 from gazestate.live.forcing import Forcing
 from gazestate.live.layouts import Layouts
-from gazestate.live.light import Light
+from gazestate.live.light import LightSources
 from gazestate.live.markers import Markers
 from gazestate.live.pace import MAX_AGE_S
 from gazestate.live.pump import NOW, Pump, Rests
@@ -45,14 +45,14 @@ class Station:
     def __init__(self, config: Config, source: Source, outputs: Sequence[Output] = ()) -> None:
         self.config, self.source = config, source
         self.version = version("gazestate")
-        self.clock = Clock()
+        self.clock = DaemonClock()
         self.session = schemas.Session(number=1, name=None, values={})
         self.profile = self._spelling(config.profile)
 
         self._hub, self._forcing = Hub(), Forcing()
         self._dispatcher = Dispatcher(self._hub, outputs, self.clock, self._forcing)
         self._pump = Pump(config, source, self._dispatcher)
-        self._light = Light(config, source.status, self._pump)
+        self._light = LightSources(config, source.status, self._pump)
         self._layouts = Layouts(self._pump)
         self.counts = self._hub.counts
         self.mark = Markers(self._pump, source, self.clock).place

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TypeVar, get_arg
 from gazestate import model_choice, writing
 from gazestate.config import Config
 from gazestate.offline import keywords
-from gazestate.offline.replay import Replay
+from gazestate.offline.replay import Rerun
 from gazestate.offline.study.plan import Measuring, Plan
 from gazestate.trial_options import People
 from gazestate_drivers.errors import GazestateError, RecordingError
@@ -121,7 +121,7 @@ class Analysis:
     ) -> Iterator[Iterable[Message]]:
         """Those of the one recording. Its notes and its report follow once they are used up."""
         hindsight = _hindsight([self._root], self._config, self._reference)
-        replay = Replay(self._root, self._config, self._sets, hindsight)
+        replay = Rerun(self._root, self._config, self._sets, hindsight)
         if page:
             from gazestate.offline.report import Report
 
@@ -143,7 +143,7 @@ class Analysis:
         _say(each.reason for each in roster.omissions)
         return roster.by_person
 
-    def _each_file(self, make: Callable[[Replay, str, str], Result]) -> Iterator[Result]:
+    def _each_file(self, make: Callable[[Rerun, str, str], Result]) -> Iterator[Result]:
         from gazestate_models.parallel import run_each
 
         calls = [
@@ -173,10 +173,12 @@ class Analysis:
                 _say(f"{each.name}: {note}" for note in dict.fromkeys(each.notes))
                 _say(exclusion.reason for exclusion in each.exclusions)
             if len(each.trials):
-                first = {
+                first: dict[str, pl.Expr | pl.Series] = {
                     "participant": pl.col("participant"),
                     "trial": pl.int_range(1, pl.len() + 1),
-                    "marker": pl.Series([own.get("marker") for own in each.carried], dtype=str),
+                    "marker": pl.Series(
+                        [own.get("marker") for own in each.carried], dtype=pl.String
+                    ),
                     "start_s": pl.col("start_s"),
                     "duration_s": pl.col("duration_s"),
                 }
@@ -210,7 +212,7 @@ def _hindsight(
 
 
 def _replay_person(
-    make: Callable[[Replay, str, str], Result],
+    make: Callable[[Rerun, str, str], Result],
     recordings: Sequence["Attribution"],
     config: Config,
     sets: Sequence[str],
@@ -222,13 +224,13 @@ def _replay_person(
     hindsight = _hindsight([each.path for each in recordings], config, reference)
     results, notes = [], []
     for each in recordings:
-        replay = Replay(each.path, config, sets, hindsight)
+        replay = Rerun(each.path, config, sets, hindsight)
         results.append(make(replay, each.person, shown(each.path)))
         notes += replay.notes()
     return results, notes
 
 
-def _file_table(replay: Replay, person: str, file: str) -> "pl.DataFrame":
+def _file_table(replay: Rerun, person: str, file: str) -> "pl.DataFrame":
     import polars as pl
 
     from gazestate.offline.tables import state_table
@@ -237,7 +239,7 @@ def _file_table(replay: Replay, person: str, file: str) -> "pl.DataFrame":
     return table.select(pl.lit(person).alias("participant"), pl.lit(file).alias("file"), pl.all())
 
 
-def _file_lines(replay: Replay, person: str, file: str) -> bytes:
+def _file_lines(replay: Rerun, person: str, file: str) -> bytes:
     rows = ({"participant": person, **message, "file": file} for message in replay.messages())
     writing.write_jsonl(rows, lines := io.BytesIO())
     return lines.getvalue()

@@ -40,7 +40,8 @@ def config_of(options: dict[str, Any], *groups: str, also: Collection[str] = ())
         close = get_close_matches(name, known, 1)
         hint = f"Is it {close[0]}?" if close else "They are named as the command's flags."
         raise GazestateError(f"There is no option {name!r}. {hint}")
-    return load_config(**options | {"model": listed(options.get("model")) or None})
+    options = options | {"model": listed(options.get("model")) or None}
+    return load_config(**options)
 
 
 def _as_flag(name: str, value: Any, kind: Any, flag: Any) -> Any:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from gazestate_models.engine.offline import Hindsight
 
 
-class Replay:
+class Rerun:
     """With the models and settings that it was recorded with, unless the user names others."""
 
     def __init__(

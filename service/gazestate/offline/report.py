@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
-from gazestate.offline.replay import Replay
+from gazestate.offline.replay import Rerun
 from gazestate.outputs.signal_messages import images_message, samples_message
 from gazestate.web.assets import inline_head, inline_modules, render
 from gazestate_drivers.geometry import ScreenHints
@@ -32,7 +32,7 @@ MOMENTS = 12  # windows whose features and images are kept
 class Report:
     """Collects what a replay's engine is given and gives."""
 
-    def __init__(self, replay: Replay, path: Path, screen: ScreenHints) -> None:
+    def __init__(self, replay: Rerun, path: Path, screen: ScreenHints) -> None:
         self._replay, self._recording, self._engine = replay, replay.recording, replay.engine
         self._survey = Survey.read(path, screen, held_samples=0)  # for the label columns
         self._samples = Block.missing(np.empty(0))

@@ -3,7 +3,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from gazestate_drivers import inputs
-from gazestate_models.gaze.regions import Layout
+from gazestate_models.gaze.regions import RegionLayout
 from gazestate_models.gaze.visits import Look, Visits
 from gazestate_models.messages import Rectangles
 from tests.models.gaze.looking import (
@@ -24,7 +24,9 @@ from tools import events as lund
 
 
 def region_at(rectangles, *shares):
-    return Layout(rectangles, SCREEN).region_at(*SCREEN.to_deg(np.array(shares) * SCREEN.size_px))
+    return RegionLayout(rectangles, SCREEN).region_at(
+        *SCREEN.to_deg(np.array(shares) * SCREEN.size_px)
+    )
 
 
 def test_the_smallest_region_counts_or_one_within_the_trackers_error():

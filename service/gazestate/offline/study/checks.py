@@ -43,7 +43,7 @@ COLUMNS |= {"people_higher": int, "people_lower": int}
 def check(tested: pl.DataFrame, factors: Factors) -> pl.DataFrame:
     """A row for each confound and pair of levels, also where nothing could be checked."""
     if tested["pupil_unit"].drop_nulls().n_unique() > 1:
-        tested = tested.with_columns(pupil_baseline=pl.lit(None, float))
+        tested = tested.with_columns(pupil_baseline=pl.lit(None, pl.Float64))
     tested = tested.with_columns(pl.when(baseline="window").then("pupil_baseline"))
     found = []
     for name in CONFOUNDS:

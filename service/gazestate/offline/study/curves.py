@@ -88,16 +88,16 @@ def cluster_table(curves: Sequence[Curve], factors: Factors) -> pl.DataFrame:
         for b, a in combinations(own, 2):
             steps, is_paired = min(len(a.time_s), len(b.time_s)), factor in factors.within
             both = set(a.people) & set(b.people)
-            values = [
+            of_a, of_b = (
                 curve.values[
                     [curve.people.index(p) for p in sorted(both if is_paired else curve.people)],
                     :steps,
                 ]
                 for curve in (a, b)
-            ]
-            if min(map(len, values)) < 2:
+            )
+            if min(len(of_a), len(of_b)) < 2:
                 continue
-            found = statistics.clusters(*values, a.time_s[:steps], paired=is_paired, seed=SEED)
+            found = statistics.clusters(of_a, of_b, a.time_s[:steps], paired=is_paired, seed=SEED)
             named = {"a": a.level, "b": b.level, "factor": factor, "relative_to": a.relative_to}
             found = found.with_columns(
                 **{name: pl.lit(text) for name, text in named.items()},

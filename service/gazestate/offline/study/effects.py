@@ -46,7 +46,7 @@ def test_measures(
         family = "primary" if name in primary else "exploratory"
         known = {"measure": pl.lit(name), "family": pl.lit(family)}
         effects.append(
-            statistics.anova(cells).with_columns(**known, trials=pl.lit(len(trials), int))
+            statistics.anova(cells).with_columns(**known, trials=pl.lit(len(trials), pl.Int64))
         )
         own = level_pairs(cells, factors).with_columns(**known, unit=pl.lit(units[name]))
         pairs.append(own if name in primary else own.filter(pl.col("at").is_null()))

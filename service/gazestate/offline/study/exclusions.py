@@ -42,7 +42,7 @@ def exclude(
     left = pl.col("rule").is_null().sum().over(person, *factors.within)
     is_too_few = pl.col("whole").is_null() & (pl.col("left") < rules.min_trials)
     judged = (
-        trials.with_columns(other_pupil=pl.Series(other_pupil, dtype=str))
+        trials.with_columns(other_pupil=pl.Series(other_pupil, dtype=pl.String))
         .select(
             "participant",
             "trial",

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from gazestate.config import Config
-from gazestate.offline.replay import Replay
+from gazestate.offline.replay import Rerun
 from gazestate.offline.study.measures import Measured
 from gazestate.offline.study.plan import OWN_PREFIX
 from gazestate.offline.tables import state_table
@@ -91,7 +91,7 @@ def _markers(
             marker="marker",
         )
     )
-    states = state_table(Replay(part.path, config).messages())
+    states = state_table(Rerun(part.path, config).messages())
     states = states.drop("seq", "marker", "rate_hz", strict=False)
     served = _as_served(table.join_asof(states, on="t"), sitting, part)
 
@@ -99,7 +99,9 @@ def _markers(
     words = [pairs(each.text) for each in markers]
     keys = dict.fromkeys(key for each in words for key in each)
     own = [
-        pl.Series(OWN_PREFIX * (key in ours) + key, [each.get(key) or None for each in words], str)
+        pl.Series(
+            OWN_PREFIX * (key in ours) + key, [each.get(key) or None for each in words], pl.String
+        )
         for key in keys
     ]
     return served.select(*table.columns, *own, pl.exclude(table.columns))
@@ -115,7 +117,7 @@ def _as_served(table: pl.DataFrame, sitting: Sitting, part: Part) -> pl.DataFram
         for each in sitting.forced:
             if each.state == state:
                 labels[slice(*times_s.searchsorted((each.start_s, each.end_s)))] = each.label
-        forced = pl.Series(labels.tolist(), dtype=str)
+        forced = pl.Series(labels.tolist(), dtype=pl.String)
         table = table.with_columns(
             pl.coalesce(forced, label).alias(label),
             forced.is_not_null().alias(f"{state}.forced"),

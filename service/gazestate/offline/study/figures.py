@@ -156,9 +156,8 @@ def _people(figure: Figure, findings: Findings) -> str | None:
             axes.plot(places, own, "o", color=COLOURS[place], ms=3.2, mew=0, alpha=0.8)
             if len(own) > 1:
                 aside = -0.2 if place == 0 else 0.2
-                axes.errorbar(
-                    place + aside, own.mean(), _margin(own), fmt="D", color=INK, ms=3.5, lw=1
-                )
+                mean = own.to_numpy().mean()
+                axes.errorbar(place + aside, mean, _margin(own), fmt="D", color=INK, ms=3.5, lw=1)
         _name_levels(axes, levels, LETTERS // len(shown) - 6)
         axes.set(xlabel=_short(factor), ylabel=_title(findings, name))
         axes.set_title("" if name in findings.primary else "exploratory", loc="right", color=GREY)

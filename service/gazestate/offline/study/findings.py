@@ -100,7 +100,7 @@ class Findings:
         return " or ".join(self.units) if unit == columns.PUPIL else unit
 
     def _is_numeric(self, factor: str) -> bool:
-        levels = pl.Series(self.all_factors.levels[factor], dtype=str)
+        levels = pl.Series(self.all_factors.levels[factor], dtype=pl.String)
         return len(levels) > 2 and tables.as_numbers(levels).dtype.is_numeric()
 
     def _factors(self) -> tuple[Factors, str | None]:

@@ -21,7 +21,7 @@ from gazestate_models.features.series import ROUNDING_S
 from gazestate_models.features.velocity import Track
 from gazestate_models.model_file import Model
 from gazestate_models.sittings.sitting import Sitting
-from gazestate_models.sittings.trace import SittingReader, TimeSeries, Trace
+from gazestate_models.sittings.trace import PupilSteps, SittingReader, Trace
 from gazestate_models.sittings.trials import Trial
 
 Row = dict[str, Any]
@@ -44,7 +44,7 @@ class Measured:
     trial: Trial  # on the sitting's clock
     row: Row
     time_s: Floats  # of the steps of `epoch`, from the trial's start
-    epoch: TimeSeries
+    epoch: PupilSteps
     gaze_deg: Floats | None  # (steps, axis), if epochs are exported
     events: dict[Event, Events]  # cut at the trial's edges, and timed from its start
     noise_deg_s: float  # the gaze's median speed, which is the tracker's noise

@@ -222,7 +222,7 @@ def _table(trials: Sequence[Measured], has_saccades: bool) -> pl.DataFrame:
     schema: dict[str, Any] = {name: str if columns.is_text(name) else float for name in names}
     table = pl.DataFrame([each.row for each in trials], schema).fill_nan(None)
     if not has_saccades:
-        table = table.with_columns(pl.lit(None, float).alias(n) for n in columns.FROM_SACCADES)
+        table = table.with_columns(pl.lit(None, pl.Float64).alias(n) for n in columns.FROM_SACCADES)
     return columns.rounded(table)
 
 

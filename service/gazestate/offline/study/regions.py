@@ -18,7 +18,7 @@ from gazestate_drivers.errors import GazestateError
 from gazestate_drivers.geometry import Screen
 from gazestate_drivers.inputs import Rectangle, Regions
 from gazestate_models.features.detector import Event
-from gazestate_models.gaze.regions import MIN_LOOK_S, PUPIL_LAG_S, Layout
+from gazestate_models.gaze.regions import MIN_LOOK_S, PUPIL_LAG_S, RegionLayout
 from gazestate_models.sittings.sitting import Part, Sitting
 
 MAX_UNSEEN_S = 1.0  # between two fixations of one visit, which is longer than a blink
@@ -109,7 +109,7 @@ def _visits(
     ends_s = [*(each.from_s for each in shown[1:]), math.inf]
     for each, until_s in zip(shown, ends_s, strict=False):
         first = fixations.end_t.searchsorted(each.from_s, "right")
-        layout = Layout(dict(each.rectangles), screen)
+        layout = RegionLayout(dict(each.rectangles), screen)
         for index in range(first, fixations.start_t.searchsorted(until_s)):
             start_s, end_s = fixations.start_t[index], fixations.end_t[index]
             name = layout.region_at(*fixations.at_deg[index])

@@ -15,7 +15,7 @@ from gazestate_models.engine.model_inputs import Inputs
 from gazestate_models.engine.offline import Span
 from gazestate_models.features.window import Window
 from gazestate_models.model_file import Model
-from gazestate_models.sittings.sitting import Forced, Sitting
+from gazestate_models.sittings.sitting import ForcedStretch, Sitting
 
 SPARE_SHARE = 0.1  # of a window: what a stretch may hold beyond whole ones
 SHORT_SHARE = 0.01  # of a window: what a trial may lack of it, such as one sample
@@ -63,7 +63,7 @@ def trial_scores(
     return [{name: mean(values) for name, values in each.items()} for each in found]
 
 
-def forced_labels(forced: Sequence[Forced], start_s: float, end_s: float) -> dict[str, Any]:
+def forced_labels(forced: Sequence[ForcedStretch], start_s: float, end_s: float) -> dict[str, Any]:
     """For each state that the sitting ever forced: for how much of a trial, and to what."""
     seconds: dict[str, Counter[str]] = defaultdict(Counter)
     for each in forced:

@@ -82,7 +82,8 @@ def trial_table(people: Sequence[Participant], plan: Plan) -> tuple[pl.DataFrame
     levels = {name: [trial.levels[name] for _, trial in found] for name in plan.conditions}
     groups = {name: [p.groups.get(name) for p, _ in found] for name in plan.labelling.between}
     factors = pl.DataFrame(
-        pl.Series(factor_column(name), cells, str) for name, cells in (levels | groups).items()
+        pl.Series(factor_column(name), cells, pl.String)
+        for name, cells in (levels | groups).items()
     )
     if "condition" not in factors.columns:
         cell = pl.concat_str(factors.columns[: len(levels) or None], separator=" / ")
@@ -93,7 +94,9 @@ def trial_table(people: Sequence[Participant], plan: Plan) -> tuple[pl.DataFrame
     keys = dict.fromkeys(key for _, trial in found for key in trial.columns if key not in said)
     carried = [
         as_numbers(
-            pl.Series(OWN_PREFIX * (key in ours) + key, [t.columns.get(key) for _, t in found], str)
+            pl.Series(
+                OWN_PREFIX * (key in ours) + key, [t.columns.get(key) for _, t in found], pl.String
+            )
         )
         for key in keys
     ]
@@ -205,7 +208,7 @@ def people_table(
 
 
 def _check_columns(person: Participant) -> dict[str, str | float | None]:
-    row = {}
+    row: dict[str, str | float | None] = {}
     for name, part in (person.check.parts if person.check else {}).items():
         row[f"check_{name}"] = part.verdict
         row |= {f"check_{name}_{each}": getattr(part, each) for each in CHECK_FIGURES.get(name, ())}
