@@ -106,7 +106,8 @@ def print_effort(folder: Path) -> None:
 def first_change(path: Path, tell: Tell) -> tuple[Remains, Remains]:
     """A person's third change from black to white: without a check, and with the first two as one.
 
-    Either way, the sitting begins halfway through the third black.
+    Either way, the sitting begins halfway through the third black. The response is compared over
+    the seconds that neither withholds.
     """
     survey = Survey.read(path)
     screens = Labelling("condition").trials(survey)
@@ -140,15 +141,15 @@ def first_change(path: Path, tell: Tell) -> tuple[Remains, Remains]:
         ]
 
     raw_black, raw_white = served(begin_s, None)
+    without, after = served(begin_s, tell), served(0.0, tell)
+    in_both = ~np.isnan(raw_white + without[1] + after[1])
+    response = raw_white[in_both].mean() - np.nanmean(raw_black)
 
-    def remains(from_s: float) -> Remains:
-        on_black, on_white = served(from_s, tell)
-        given = ~np.isnan(on_white + raw_white)
-        response = raw_white[given].mean() - np.nanmean(raw_black)
-        left = on_white[given].mean() - np.nanmean(on_black)
-        return Remains(abs(left / response), 1 - given.sum() / (~np.isnan(raw_white)).sum())
+    def remains(on_black: Floats, on_white: Floats) -> Remains:
+        left = on_white[in_both].mean() - np.nanmean(on_black)
+        return Remains(abs(left / response), np.isnan(on_white[~np.isnan(raw_white)]).mean())
 
-    return remains(begin_s), remains(0.0)
+    return remains(*without), remains(*after)
 
 
 def print_light(folder: Path) -> None:

@@ -19,7 +19,7 @@ MAX_COMING = 100
 LATENCY_S = 0.3
 CONSTRICT_S = (0.25, 0.25, 4.0)
 DILATE_S = (1.0, 4.0, 4.0)
-USUAL_WEIGHTS = np.array([0.77, 0.63, -0.18])  # fitted by `python -m tools.light`
+USUAL_WEIGHTS = np.array([0.75, 0.65, -0.19])  # fitted by `python -m tools.light`
 # People, screens and rooms differ more in the size of the response than in its shape.
 WEIGHTS_COVARIANCE = 0.7**2 * np.outer(USUAL_WEIGHTS, USUAL_WEIGHTS) + 0.15**2 * np.eye(3)
 
