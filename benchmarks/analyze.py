@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from benchmarks.figures import Figure
-from benchmarks.processes import cpu_s, released_environment, timed
+from benchmarks.processes import best_cpu_s, cpu_s, released_environment, timed
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_models.model_file import DEFAULT_NAMES
 from tests.daemon import COMMAND
@@ -49,9 +49,10 @@ def run(quick: bool) -> list[Figure]:
 def _beside_the_release(hours: float) -> Figure:
     with tempfile.TemporaryDirectory() as folder, released_environment() as released:
         path = _write_parquet(Path(folder), hours, rate_hz=60)
-        before_s, now_s = (
-            cpu_s(*COMMAND, "analyze", path, "--out", Path(folder, f"{name}.csv"), env=env)
-            for name, env in (("before", released), ("now", None))
+        command = (*COMMAND, "analyze", path, "--out")
+        before_s, now_s = best_cpu_s(
+            lambda: cpu_s(*command, Path(folder, "before.csv"), env=released),
+            lambda: cpu_s(*command, Path(folder, "now.csv")),
         )
         labels = pl.read_csv(Path(folder, "now.csv"))["workload.label"]
         assert labels.count() > 0.9 * 4 * 3600 * hours, "workload did not answer"

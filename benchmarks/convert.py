@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.figures import Figure
-from benchmarks.processes import cpu_s
+from benchmarks.processes import best_cpu_s, cpu_s
 from tests.daemon import COMMAND
 from tests.tracker import simulated_block, table_columns
 
@@ -55,8 +55,15 @@ def _piece() -> pl.DataFrame:
 
 def _ratio(path: Path, read: str, kind: str) -> float:
     ours, theirs = (path.with_name(f"{name}{path.suffix}.{kind}") for name in ("ours", "theirs"))
-    ours_s = cpu_s(*COMMAND, "convert", path, ours)
-    theirs_s = cpu_s(sys.executable, "-c", ALONE.format(read=read, kind=kind), path, theirs)
+
+    def convert_s() -> float:
+        ours.unlink(missing_ok=True)
+        return cpu_s(*COMMAND, "convert", path, ours)
+
+    ours_s, theirs_s = best_cpu_s(
+        convert_s,
+        lambda: cpu_s(sys.executable, "-c", ALONE.format(read=read, kind=kind), path, theirs),
+    )
     counts = {
         getattr(pl, f"scan_{kind}")(out).select(pl.len()).collect().item() for out in (ours, theirs)
     }

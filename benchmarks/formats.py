@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.figures import Figure
-from benchmarks.processes import cpu_s
+from benchmarks.processes import best_cpu_s, cpu_s
 from tests.drivers.readers.binary import made
 
 OURS = """
@@ -46,13 +46,12 @@ def run(quick: bool) -> list[Figure]:
 
 
 def _beside_its_library(name: str, path: Path, library: str) -> list[Figure]:
-    ours_s, alone_s = _best_cpu_s(OURS, path), _best_cpu_s(ALONE[library], path)
+    ours_s, alone_s = best_cpu_s(lambda: _cpu_s(OURS, path), lambda: _cpu_s(ALONE[library], path))
     return [
         Figure(f"{name}: CPU time", ours_s, "s"),
         Figure(f"{name}: against {library} alone", ours_s / alone_s, "x"),
     ]
 
 
-def _best_cpu_s(code: str, path: Path) -> float:
-    command = (sys.executable, "-c", f"import sys; path = sys.argv[1]\n{code}", path)
-    return min(cpu_s(*command), cpu_s(*command))
+def _cpu_s(code: str, path: Path) -> float:
+    return cpu_s(sys.executable, "-c", f"import sys; path = sys.argv[1]\n{code}", path)

@@ -6,7 +6,7 @@ import subprocess
 import tarfile
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -26,6 +26,12 @@ def cpu_s(*command: object, env: dict[str, str] | None = None) -> float:
     after = os.times()
     user_s = after.children_user - before.children_user
     return user_s + after.children_system - before.children_system
+
+
+def best_cpu_s(*jobs: Callable[[], float], rounds: int = 3) -> list[float]:
+    """The least time of each. They take turns, because a shared machine's pace drifts."""
+    times_s = [[job() for job in jobs] for _ in range(rounds)]
+    return [min(each) for each in zip(*times_s, strict=True)]
 
 
 def timed(*args: object) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.figures import Figure
-from benchmarks.processes import cpu_s, timed
+from benchmarks.processes import best_cpu_s, cpu_s, timed
 from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_models.features.cleaning import runs
 from tests.conftest import SHARED
@@ -46,9 +46,12 @@ def _study_cpu_s(path: Path, trials: int) -> float:
 
 def _beside_mne(folder: Path, duration_s: int) -> Figure:
     path = write_eyelink(folder / "p01.asc", duration_s)
-    times = cpu_s(sys.executable, "-c", MNE, path) / _study_cpu_s(path, duration_s // EVERY_S)
+    theirs_s, ours_s = best_cpu_s(
+        lambda: cpu_s(sys.executable, "-c", MNE, path),
+        lambda: _study_cpu_s(path, duration_s // EVERY_S),
+    )
     name = f"{duration_s // 60} minutes of EyeLink at 1000 Hz: MNE's CPU time over ours"
-    return Figure(name, times, "x", at_least=2.5)
+    return Figure(name, theirs_s / ours_s, "x", at_least=2.5)
 
 
 def _with_light(folder: Path, trials: int) -> Figure:
@@ -60,10 +63,11 @@ def _with_light(folder: Path, trials: int) -> Figure:
     light = np.random.default_rng(0).normal(100, 2, len(table))
     table.write_csv(plain := folder / "plain.csv")
     table.with_columns(luminance_cd_m2=light).write_csv(lit := folder / "lit.csv")
-    times = _study_cpu_s(lit, trials) / _study_cpu_s(plain, trials)
-    return Figure(
-        f"{trials} trials: CPU time with a luminance in every row", times, "x", at_most=1.5
+    lit_s, plain_s = best_cpu_s(
+        lambda: _study_cpu_s(lit, trials), lambda: _study_cpu_s(plain, trials)
     )
+    name = f"{trials} trials: CPU time with a luminance in every row"
+    return Figure(name, lit_s / plain_s, "x", at_most=1.5)
 
 
 def write_eyelink(path: Path, duration_s: int) -> Path:

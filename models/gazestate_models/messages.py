@@ -190,9 +190,14 @@ Message = StateMessage | ChangeMessage | FeaturesMessage | MarkerMessage | GazeM
 
 def no_estimate(reason: Reason) -> Estimate:
     """An abstention."""
-    return Estimate(
-        label=None, score=None, since=None, reason=reason, probabilities=None, because=[]
-    )
+    return {
+        "label": None,
+        "score": None,
+        "since": None,
+        "reason": reason,
+        "probabilities": None,
+        "because": [],
+    }
 
 
 def changes(

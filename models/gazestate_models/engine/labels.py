@@ -29,6 +29,7 @@ class SteadyLabel:
         edges = [getattr(settings, name) for name in card.bands.edges] if card.bands else []
         labels = card.bands.labels if card.bands else []
         self._ranges = list(zip(labels, [-math.inf, *edges], [*edges, math.inf], strict=False))
+        self._ranked: tuple[object, dict[str, float], str] = (None, {}, "")
         self.memory = LabelMemory()
 
     def lapse(self, t: float) -> None:
@@ -45,8 +46,10 @@ class SteadyLabel:
                 memory.label = None
             memory.lapsed_t, memory.since_t = None, t
 
-        margins = self._margins(probabilities)
-        best = max(margins, key=margins.__getitem__)
+        if probabilities is not self._ranked[0]:  # a model's answer often serves several states
+            margins = self._margins(probabilities)
+            self._ranked = probabilities, margins, max(margins, key=margins.__getitem__)
+        _, margins, best = self._ranked
         # Leaving the ordinary label takes good tracking, and at the start, when there is no
         # dwell, a clear estimate.
         unclear = memory.label is None and margins[best] <= 2 * self._hysteresis

@@ -29,6 +29,7 @@ from gazestate_models.settings import MAX_WINDOW_S, Settings
 log = logging.getLogger(__name__)
 
 WINDOW_S = 10.0  # of `quality` and of the `features` messages
+KEPT_S = MAX_WINDOW_S + 2  # with room for the margins of the longest window
 
 
 class Observer:
@@ -44,7 +45,7 @@ class Observer:
         self.last_sample_s = -math.inf
         self.errors = 0
         self._settings = settings
-        self._buffer = RingBuffer((MAX_WINDOW_S + 2) * MAX_RATE_HZ + BATCH_SAMPLES)
+        self._buffer = RingBuffer(KEPT_S * MAX_RATE_HZ + BATCH_SAMPLES, KEPT_S)
         self._began_s = 0.0
         self._unjudged: Block | None = None  # as given, until the gaze's scale has seen them
         self._tracked: Tracking | None = None

@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Final
 
 import numpy as np
@@ -21,24 +22,29 @@ IMAGE_NAMES: Final = tuple(
 
 
 @cache
+def _module(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{name}")
+
+
+@cache
 def names(set_name: str) -> tuple[str, ...]:
     """A set's features, as SET.feature."""
-    return tuple(f"{set_name}.{name}" for name in import_module(f"{__name__}.{set_name}").NAMES)
+    return tuple(f"{set_name}.{name}" for name in _module(set_name).NAMES)
 
 
 def needs(name: str) -> tuple["Signal", ...]:
     """The signals that SET.feature is computed from."""
     set_name, _, feature = name.partition(".")
-    return tuple(import_module(f"{__name__}.{set_name}").needs(feature))
+    return tuple(_module(set_name).needs(feature))
 
 
 def compute(window: "Window", set_name: str) -> dict[str, float]:
     """A set's values by SET.feature, NaN where undefined. Computed once for each window."""
     if set_name not in window.cache:
-        found = import_module(f"{__name__}.{set_name}").compute(window)
-        window.cache[set_name] = {
-            name: float(found.get(name.partition(".")[2], np.nan)) for name in names(set_name)
-        }
+        module = _module(set_name)
+        found = module.compute(window)
+        in_order = [float(found.get(name, np.nan)) for name in module.NAMES]
+        window.cache[set_name] = dict(zip(names(set_name), in_order, strict=True))
     values: dict[str, float] = window.cache[set_name]
     return values
 
@@ -55,6 +61,6 @@ def images(window: "Window", spec: "Images") -> NDArray[np.float32]:
     """A network's input, (channels, size, size). Computed once for each window."""
     key = f"{spec.kind} {spec.size} {spec.rate_hz}"
     if key not in window.cache:
-        window.cache[key] = import_module(f"{__name__}.imaging").compute(window, spec)
+        window.cache[key] = _module("imaging").compute(window, spec)
     stack: NDArray[np.float32] = window.cache[key]
     return stack

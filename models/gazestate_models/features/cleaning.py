@@ -79,8 +79,9 @@ def both_eyes(t: Floats, values: Floats) -> Floats:
 
 def middle(values: Floats) -> float:
     """The median of one or more numbers, without `np.median`'s overhead on short series."""
-    ordered = np.sort(values)
-    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+    ordered, count = values.copy(), len(values)
+    ordered.sort()
+    return float(ordered.item(count // 2) + ordered.item((count - 1) // 2)) / 2
 
 
 def usual(values: Floats) -> float:

@@ -19,6 +19,7 @@ MIN_LOSS_S = 0.05  # the shortest blink
 PAUSE_S = 1.5  # a longer step is a pause of the stream, not a slow tracker
 MARGIN_S = 0.5
 DECIMALS = 6  # sums are rounded, so that the order in which they were added up does not show
+STEPS_PER_S = 10.0**DECIMALS
 
 Seen = Signal | Literal["eyes"]  # which is any of the signals
 
@@ -26,6 +27,11 @@ Seen = Signal | Literal["eyes"]  # which is any of the signals
 def quick(values: Floats) -> Sequence[float]:
     """The same numbers, for reading one at a time, which is slow through NumPy."""
     return cast(Sequence[float], values.data)
+
+
+def rounded_s(sum_s: float) -> float:
+    """To `DECIMALS`, in a third of the time that `round` takes with digits."""
+    return round(sum_s * STEPS_PER_S) / STEPS_PER_S
 
 
 class Gaps:
@@ -38,10 +44,12 @@ class Gaps:
 
     def within(self, start_t: float, end_t: float) -> tuple[int, float]:
         """How many began and ended in this time, and the seconds missed in them."""
+        if not self._starts:
+            return 0, 0.0
         first, end = bisect_left(self._starts, start_t), bisect_left(self._ends, end_t)
         if end <= first:
             return 0, 0.0
-        return end - first, round(self._sums[end] - self._sums[first], DECIMALS)
+        return end - first, rounded_s(self._sums[end] - self._sums[first])
 
     def shorter_than(self, limit_s: float) -> "Gaps":
         short = self.missed_s < limit_s
@@ -75,7 +83,7 @@ class Coverage:
         last_t = self.t[end - 1]
         last_s = min(self._steps_s.item(self.rows.item(end - 1)), MAX_SAMPLE_S, end_t - last_t)
         _, unseen_s = self._unseen.within(start_t, end_t)
-        return round(last_t + last_s - self.t[first] - unseen_s, DECIMALS)
+        return rounded_s(last_t + last_s - self.t[first] - unseen_s)
 
     @cached_property
     def losses(self) -> Gaps:

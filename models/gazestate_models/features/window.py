@@ -11,7 +11,7 @@ from gazestate_drivers.samples import LEFT, RIGHT, Block, Floats, Mask
 from gazestate_models.card import Signal
 from gazestate_models.features.cleaning import both_eyes, clean_pupil
 from gazestate_models.features.shifts import GazeShifts, gaze_shifts
-from gazestate_models.features.tracking import DECIMALS, MAX_SAMPLE_S, PAUSE_S, Seen, Tracking
+from gazestate_models.features.tracking import MAX_SAMPLE_S, PAUSE_S, Seen, Tracking, rounded_s
 from gazestate_models.messages import Reason
 
 
@@ -45,6 +45,7 @@ class Window:
         self.past = past
         self.history, self.history_reasons, self.implausible_gaze = past
         self.cache: dict[Any, Any] = {}
+        self._seen_s: dict[Seen, float] = {}
 
         self.disconnected = True  # no sample has come lately
         self.sampled_s = 0.0  # from the first sample to the last
@@ -56,7 +57,7 @@ class Window:
             pauses, paused_s = self.tracking.pauses.within(start_t, end_t)
             unpaused_s = self.sampled_s - paused_s
             self.disconnected = silent_s > PAUSE_S
-            self.running_s = round(unpaused_s + (0 if self.disconnected else silent_s), DECIMALS)
+            self.running_s = rounded_s(unpaused_s + (0 if self.disconnected else silent_s))
             self.rate_hz = (self.end - self.first - 1 - pauses) / max(unpaused_s, 1e-9)
 
     def ending_at(self, end_t: float) -> "Window":
@@ -68,7 +69,9 @@ class Window:
         return t if t >= self.start_t else -np.inf
 
     def seen_s(self, signal: Seen) -> float:
-        return self.tracking.coverage(signal).seen_s(self.start_t, self.end_t)
+        if signal not in self._seen_s:
+            self._seen_s[signal] = self.tracking.coverage(signal).seen_s(self.start_t, self.end_t)
+        return self._seen_s[signal]
 
     @property
     def valid(self) -> float:

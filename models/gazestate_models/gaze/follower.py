@@ -79,7 +79,7 @@ class GazeFollower:
                 step_t = max(step_t, idle_until_t // step_s * step_s)
             self.now_t = now_t = min(step_t, t)
             self._learn(now_t, messages if events else None)
-            self.look = look = self._look(now_t)
+            self.look = look = self._look(now_t) if screen else None
             if screen and look and not now_t % LOOK_STEP_S:
                 self.whereabouts.see(now_t, look.at_deg, screen)
             if self.visits.owners and not now_t % STEP_S:

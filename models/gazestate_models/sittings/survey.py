@@ -27,7 +27,7 @@ from gazestate_models.card import Signal
 from gazestate_models.features.cleaning import in_range, usual
 from gazestate_models.features.window import Window
 
-HELD_SAMPLES = 2_000_000  # 107 MiB; a longer recording is read again instead
+HELD_SAMPLES = 500_000  # 27 MiB; the rest of a longer recording is spooled or read again
 BATCH_SAMPLES = 20_000  # are looked at together, since a block may be as short as one
 THINNED_S = 0.1  # the pupil does little in this time
 MAX_RUNS = 20_000  # a column that changes more often is a signal, and no label

@@ -16,7 +16,7 @@ READ_S = 0.05
 DOZE_S = 0.085  # while somebody watches the samples
 LONG_DOZE_S = 0.25
 # While somebody waits for gaze events. Twice as often would bring them 30 ms sooner, and cost
-# another point of a core (`python -m benchmarks footprint`).
+# another point of a core (`python -m benchmarks regions`).
 GAZE_EVERY_S = 0.125
 WAKE_EARLY_S = 0.003
 MAX_LAG_S = 1.0  # further behind than this, only the newest window is computed

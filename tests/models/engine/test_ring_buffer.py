@@ -36,3 +36,14 @@ def test_a_window_is_not_overwritten_by_later_samples():
     window = buffer.between(0, 3)
     buffer.append(numbered(3, 9))
     assert window.t.tolist() == [0, 1, 2]
+
+
+@given(kept_s=st.integers(0, 30), sizes=st.lists(st.integers(1, 20), max_size=30))
+def test_it_grows_only_as_far_as_the_kept_time_needs(kept_s, sizes):
+    buffer, written = RingBuffer(1000, kept_s), 0
+    for size in sizes:
+        buffer.append(numbered(written, size))
+        wanted = range(max(written - kept_s, 0), written + size)
+        assert buffer.between(wanted.start, np.inf).t.tolist() == list(wanted)
+        assert len(buffer) <= 2 * (kept_s + max(sizes))
+        written += size

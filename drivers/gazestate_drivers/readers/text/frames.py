@@ -12,7 +12,7 @@ from gazestate_drivers.readers.contents import Request
 from gazestate_drivers.readers.text.cell_values import Piece
 from gazestate_drivers.readers.text.named_columns import Sheet
 
-PIECE_ROWS = 1 << 15
+PIECE_ROWS = 1 << 14  # few enough for a replaying daemon
 TICKS_PER_S = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 
 

@@ -10,8 +10,8 @@ from itertools import chain, repeat
 from gazestate_drivers.decoding import ENCODINGS
 from gazestate_drivers.readers.contents import Request
 
-PIECE_BYTES = 1 << 20  # of the first piece, which is parsed whenever a file is opened
-LATER_PIECES = 3  # times as large: polars' cost for each call falls, and a replay's memory rises
+PIECE_BYTES = 1 << 19  # small enough for a replaying daemon, and for a look at a file's start
+TABLE_PIECES = 6  # times as large after that for a whole table, as each call to polars costs
 HEAD_BYTES = 1 << 18
 LONGEST_LINE_CHARS = 1 << 16
 HEADER_WITHIN_LINES = 300
@@ -60,7 +60,8 @@ def _unpacked(request: Request, piece_bytes: int) -> Iterator[bytes]:
     with io.BufferedReader(io.BytesIO(sheet)) if sheet else request.path.open("rb") as raw:
         file = gzip.GzipFile(fileobj=raw) if raw.peek().startswith(GZIP_MAGIC) else raw
         try:
-            for size in chain([piece_bytes], repeat(LATER_PIECES * piece_bytes)):
+            later_bytes = piece_bytes * (TABLE_PIECES if request.columns else 1)
+            for size in chain([piece_bytes], repeat(later_bytes)):
                 if not (piece := file.read(size)):
                     return
                 yield piece + file.readline(LONGEST_LINE_CHARS)
