@@ -19,6 +19,7 @@ from gazestate_drivers.geometry import Screen, ScreenHints
 from gazestate_drivers.inputs import Luminance, Marker
 from gazestate_drivers.readers import gazestate_xdf, read_recording, read_rows, table
 from gazestate_drivers.readers.contents import Rows
+from gazestate_drivers.readers.text.cell_values import run_values
 from gazestate_drivers.readers.text.frames import PIECE_ROWS
 from gazestate_drivers.readers.timeline import markers_outside
 from gazestate_drivers.samples import CHANNELS, EYES, Floats, PupilUnit
@@ -181,7 +182,7 @@ class _Conversion:
         for cells in part:
             if cells.dtype == pl.String:
                 kinds = self._kinds.get(cells.name, [pl.Int64, pl.Float64])
-                texts = cells.alias("").rle().struct["value"].drop_nulls() if kinds else cells
+                texts = run_values(cells.alias("")).drop_nulls() if kinds else cells
                 is_light = cells.name in roles.LIGHT
                 self._kinds[cells.name] = [
                     k for k in kinds if _are(texts, k, is_exact=not is_light)
@@ -216,6 +217,6 @@ def _with_all_inputs(chunks: Iterable[Rows]) -> Iterator[Rows]:
 def _inert(column: pl.Series) -> pl.Series:
     """Keep a spreadsheet from running a label as a formula. The reader takes the mark off."""
     cells = column.alias("")
-    if cells.dtype == pl.String and cells.unique().str.contains("^[=+@-]").any():
+    if cells.dtype == pl.String and run_values(cells).str.contains("^[=+@-]").any():
         cells = cells.str.replace("^([=+@-])", "'$1")
     return cells.alias(f"'{column.name}" if column.name.startswith(FORMULA_STARTS) else column.name)

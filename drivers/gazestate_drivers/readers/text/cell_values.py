@@ -34,9 +34,13 @@ def _marks(columns: Sequence[pl.Series]) -> _Marks:
     return _Marks(any(map(pl.Series.any, points)), any(map(pl.Series.any, fractions)))
 
 
-def _runs(cells: pl.Series) -> pl.Series:
+def run_values(cells: pl.Series) -> pl.Series:
     """One cell of each run. Labels stay the same for many rows."""
     return cells.rle().struct["value"]
+
+
+def _tidy(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().str.replace(FORMULA_GUARD, "$1").replace(NO_TEXT, None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,17 +70,14 @@ class Piece:
     def text(self, key: str) -> pl.Series:
         """A column's cells without padding, and null where they are missing."""
         cells = self._strings(key)
-        if not _runs(cells).str.contains(UNTIDY).any():
-            return cells
-        texts = cells.str.strip_chars().str.replace(FORMULA_GUARD, "$1")
-        return texts.replace(NO_TEXT, None)
+        return _tidy(cells) if run_values(cells).str.contains(UNTIDY).any() else cells
 
     def objects(self, key: str, keeps_numbers: bool) -> NDArray[Any]:
         """Flags or markers for NumPy, with None where missing, also as `-` or Python's `None`."""
         if keeps_numbers and self.cells[key].dtype.is_numeric():
             return self.cells[key].to_numpy()
-        runs = self.text(key).rle().struct.unnest()
-        texts = [None if text in ("-", "None") else text for text in runs["value"].to_list()]
+        runs = self._strings(key).rle().struct
+        texts = [None if text in ("-", "None") else text for text in _tidy(runs["value"])]
         return np.array(texts, object).repeat(runs["len"].to_numpy())
 
     def frame(self) -> pl.DataFrame:
@@ -86,7 +87,7 @@ class Piece:
         return self.text(key).is_not_null().to_numpy()
 
     def distinct(self, key: str) -> dict[str, None]:
-        texts = _runs(self.text(key)).drop_nulls()
+        texts = run_values(self.text(key)).drop_nulls()
         return dict.fromkeys(text for text in texts.to_list() if text != "-")
 
     def unrounded(self, *keys: str) -> str:
@@ -102,9 +103,11 @@ class Piece:
     def numbers(self, *keys: str) -> Floats:
         """(rows, keys), NaN where missing. Anything else but a number is refused."""
         marks = cache(lambda: _marks([*map(self._strings, keys)]))
-        values = np.full((len(keys), len(self)), np.nan)
+        values = np.empty((len(keys), len(self)))
         for row, key in zip(values, keys, strict=True):
-            if (column := self.cells.get(key)) is not None:
+            if (column := self.cells.get(key)) is None:
+                row[:] = np.nan
+            else:
                 numbers = column.cast(pl.Float64, strict=False)
                 has_others = numbers.null_count() > column.null_count()
                 # Those who put semicolons between cells may group thousands with a point.

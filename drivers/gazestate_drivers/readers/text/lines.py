@@ -11,7 +11,7 @@ from gazestate_drivers.decoding import ENCODINGS
 from gazestate_drivers.readers.contents import Request
 
 PIECE_BYTES = 1 << 19  # small enough for a replaying daemon, and for a look at a file's start
-TABLE_PIECES = 6  # times as large after that for a whole table, as each call to polars costs
+TABLE_PIECES = 16  # times as large after that for a whole table, as each call to polars costs
 HEAD_BYTES = 1 << 18
 LONGEST_LINE_CHARS = 1 << 16
 HEADER_WITHIN_LINES = 300
