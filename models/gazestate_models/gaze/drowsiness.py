@@ -92,7 +92,7 @@ class Eyelids:
         limit = ALERT_AGAIN_SHARE if self.served.label == "drowsy" else DROWSY_SHARE
         label = "drowsy" if share >= limit else "alert"
         score = round(share / (share + DROWSY_SHARE), DECIMALS)
-        text = f"eyes slowly closing for {share:.0%} of the last minute"
+        text = f"slow closures in {share:.0%} of a minute"
         because = [Cause(feature="slow_closures", text=text, effect=score)] if share else []
         shares = {"alert": round(1 - score, DECIMALS), "drowsy": score}
         return self.served.answer(t, label, score, shares, because)

@@ -181,7 +181,9 @@ def from_column(survey: Survey, key: str, *more_keys: str) -> list[Trial]:
     t, labels = survey.t, survey.columns[key]
     edges = {0, len(t), *(np.flatnonzero(np.diff(t) > NEW_TRIAL_AFTER_S) + 1).tolist()}
     for other in survey.columns.keys() & {key, *more_keys, "task", *NAME_COLUMNS}:
-        edges.update(survey.columns[other].rows)
+        column = survey.columns[other]
+        changes = zip(column.rows[1:], pairwise(map(level_of, column.texts)), strict=True)
+        edges.update(row for row, (before, after) in changes if before != after)
     ends_s = np.minimum(t + survey.step_s, np.r_[t[1:], np.inf])
     return [
         Trial(float(t[first]), float(ends_s[stop - 1]), label)

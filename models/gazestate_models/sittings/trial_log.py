@@ -204,7 +204,7 @@ class TrialLog:
         column = next((each for each in (key, *LABEL_COLUMNS) if each in self.keys), "")
         if is_needed and not column and key not in survey.columns:
             raise GazestateError(
-                f"{self.path} has no column `{key}`. It has {', '.join(self.keys)}."
+                f"{self.path} has no column `{key}`. Times aside, it has {', '.join(self.keys)}."
             )
         return column
 

@@ -28,6 +28,12 @@ def test_a_change_of_any_factor_starts_a_trial(tmp_path):
     assert omission.reason.endswith("p.csv: the trial 'b' at 30.0 s has no `pace`.")
 
 
+def test_another_spelling_of_a_level_starts_none(tmp_path):
+    survey = survey_of(tmp_path / "p.csv", load=["2", "2.0", "\u00e9", "e\u0301"])
+    trials = Labelling("load").trials(survey)
+    assert [(trial.start_s, trial.label) for trial in trials] == [(0, "2"), (20, "\u00e9")]
+
+
 def test_a_named_trial_with_no_label_is_counted(tmp_path):
     survey = survey_of(tmp_path / "p.csv", load=["", "a", "", "b"], trial=[*"1123"])
     trials, omissions, _ = Labelling("load").find(survey)

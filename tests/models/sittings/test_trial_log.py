@@ -128,7 +128,7 @@ def test_times_that_fit_both_clocks_are_refused_until_one_is_named(trials):
 
 
 def test_a_missing_column_is_named_with_those_there_are(trials):
-    with pytest.raises(GazestateError, match=r"no column `load`\. It has level, rt"):
+    with pytest.raises(GazestateError, match=r"no column `load`\. Times aside, it has level, rt"):
         trials("start,end,level,rt\n0,5,a,1")
 
 

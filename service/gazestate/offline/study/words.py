@@ -190,7 +190,7 @@ def _effect(findings: Findings, row: Row) -> Statement:
     confounds = findings.checks.filter("differs", factor=row["effect"])["measure"]
     others = [_title(each) for each in dict.fromkeys(confounds) if each != "pupil_baseline"]
     if others and _is_clear(row):
-        detail += f" But {listed(others)} differed too, which could explain it."
+        detail += f" But {listed(others)} differed too, which could bias or explain it."
     return _judged(row, claim, doubt, detail, tests)
 
 

@@ -15,7 +15,7 @@ const STALE_MS = 3000;
 
 await document.fonts.load("11px Inter");
 
-const daemon = follow(["samples", "marker", "fixation"]);
+const daemon = follow(["samples", "marker"]);
 const traces = new Traces();
 const light = new LightCard();
 const screenCard = new ScreenCard(daemon);

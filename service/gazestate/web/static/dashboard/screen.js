@@ -19,12 +19,6 @@ export class ScreenCard {
       this.#reason = state ? state.gaze_reason : "offline";
       this.#draw();
     });
-    // A fixation is sent as it begins, which may be long before the next state.
-    daemon.on("fixation", ({ event, x, y }) => {
-      if (event !== "start" || !this.#gaze || x === null) return;
-      this.#gaze = { ...this.#gaze, x, y };
-      this.#draw();
-    });
     daemon.on("status", async ({ source }) => {
       this.#source = source;
       const answer = await daemon.request("GET", "/v1/regions").catch(() => null);
