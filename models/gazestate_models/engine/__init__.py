@@ -139,14 +139,6 @@ class Engine:
         """Each half second's log diameter of both eyes, with the light taken out."""
         return self._observer.pupil.series.levels
 
-    @property
-    def reference_level(self) -> float | None:
-        """The reference as a log diameter, for `inputs.KnownReference`."""
-        series = self._observer.pupil.series
-        if self._observer.whole_sitting and not series.fixed and len(series.levels.t):
-            return middle(series.levels.level)
-        return series.reference
-
     def push(self, item: inputs.Item) -> list[Message]:
         """Take samples or another input, and return the messages that have become due."""
         if isinstance(item, Block):
