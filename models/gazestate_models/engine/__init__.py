@@ -14,7 +14,6 @@ from gazestate_models import features
 from gazestate_models.engine.intake import MAX_CLOCK_S, Intake
 from gazestate_models.engine.observer import WINDOW_S, Observer
 from gazestate_models.engine.schedule import TIME_DECIMALS, Schedule
-from gazestate_models.features.cleaning import middle
 from gazestate_models.features.window import Window
 from gazestate_models.gaze.follower import Place
 from gazestate_models.messages import (

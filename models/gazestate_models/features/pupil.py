@@ -19,7 +19,7 @@ from gazestate_models.features.window import Window
 
 NAMES: Final = ("ipa", "lhipa", "ripa2", "ripa2_mean")
 
-WAVELET = "sym16"
+WAVELET = pywt.Wavelet("sym16")
 FLAT = 1e-9  # in mm; smaller coefficients are rounding error
 ASSUMED_PUPIL_MM = 4.0  # RIPA2's ceiling is in millimetres, so other units are scaled to this
 RIPA2_CEILING = 1.5

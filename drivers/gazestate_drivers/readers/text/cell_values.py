@@ -39,7 +39,10 @@ def run_values(cells: pl.Series) -> pl.Series:
     return cells.rle().struct["value"]
 
 
-def _tidy(cells: pl.Series) -> pl.Series:
+def _tidy(cells: pl.Series, distinct: pl.Series) -> pl.Series:
+    """A look at the few `distinct` ones mostly spares the work."""
+    if not distinct.str.contains(UNTIDY).any():
+        return cells
     return cells.str.strip_chars().str.replace(FORMULA_GUARD, "$1").replace(NO_TEXT, None)
 
 
@@ -70,15 +73,17 @@ class Piece:
     def text(self, key: str) -> pl.Series:
         """A column's cells without padding, and null where they are missing."""
         cells = self._strings(key)
-        return _tidy(cells) if run_values(cells).str.contains(UNTIDY).any() else cells
+        return _tidy(cells, run_values(cells))
 
     def objects(self, key: str, keeps_numbers: bool) -> NDArray[Any]:
         """Flags or markers for NumPy, with None where missing, also as `-` or Python's `None`."""
         if keeps_numbers and self.cells[key].dtype.is_numeric():
             return self.cells[key].to_numpy()
-        runs = self._strings(key).rle().struct
-        texts = [None if text in ("-", "None") else text for text in _tidy(runs["value"])]
-        return np.array(texts, object).repeat(runs["len"].to_numpy())
+        lengths, values = self._strings(key).rle().struct.unnest()
+        texts = [
+            None if text in ("-", "None") else text for text in _tidy(values, values).to_list()
+        ]
+        return np.array(texts, object).repeat(lengths.to_numpy())
 
     def frame(self) -> pl.DataFrame:
         return pl.DataFrame({key: self.text(key) for key in self.cells})
