@@ -2,7 +2,12 @@
 
 python -m tools.windows [--folder DIR] [PYTEST ARGUMENTS]
 
-It needs micromamba and Debian's wine, wine64 and gcc-mingw-w64-x86-64-win32.
+It needs micromamba and Debian's wine, wine64 and gcc-mingw-w64-x86-64-win32. The first run
+downloads Python and the wheels. Other arguments go to pytest, so `-k study` picks a job, and
+`tests/drivers/readers` runs those tests under Wine instead.
+
+On real Windows, install the `test` extra and run `pytest tests/windows/main_jobs.py`. The job with
+the stand-in DLL is then skipped, unless SMI_STAND_IN_DLL names a build of it.
 """
 
 import argparse
@@ -90,7 +95,7 @@ def main() -> int:
     parser.add_argument("--folder", type=Path, default=default, help="for about 1.5 GB, kept")
     options, arguments = parser.parse_known_args()
     if missing := [name for name in ("wine", "micromamba", COMPILER) if not shutil.which(name)]:
-        parser.error(f"install {' and '.join(missing)} first; see docs/windows.md")
+        parser.error(f"install {' and '.join(missing)} first; see --help")
     folder = options.folder.resolve()
     python = folder / "windows-python"
     set_up(python)
