@@ -49,6 +49,8 @@ def run(quick: bool) -> list[Figure]:
 def _beside_the_release(hours: float) -> Figure:
     with tempfile.TemporaryDirectory() as folder, released_environment() as released:
         path = _write_parquet(Path(folder), hours, rate_hz=60)
+        # The same job for both: 0.2.0 would pass over the eyelids.
+        pl.read_parquet(path).drop("left_eyelid", "right_eyelid").write_parquet(path)
         command = (*COMMAND, "analyze", path, "--out")
         before_s, now_s = best_cpu_s(
             lambda: cpu_s(*command, Path(folder, "before.csv"), env=released),

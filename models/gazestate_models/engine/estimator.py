@@ -1,6 +1,7 @@
 """A model's state: from a window to a score, a steady label and what moved it."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from gazestate_models.settings import Settings
 
 MAX_CAUSES = 3
 DECIMALS = 4
+REMEMBERED = 2048  # answers of a model of one feature, which covers most of a pupil's range
 # One tracker's measured noise varies by this much, which must not switch a state on and off.
 QUIET_AGAIN_DEG = 0.75 * MAX_NOISE_DEG
 
@@ -40,6 +42,7 @@ class Estimator:
         self._words = [(describe(name, False), describe(name, True)) for name in names]
         # Row 0 keeps every feature; each further row puts one back to its usual value.
         self._keep = 1 - np.eye(len(names) + 1, len(names), -1)
+        self._recall = lru_cache(REMEMBERED)(lambda value: self._ask(np.array([value])))
         self._judged: tuple[float, Past | None] = (-math.inf, None)
         self._verdict: Reason | _Answer = "disconnected"
 
@@ -55,7 +58,7 @@ class Estimator:
             "since": self.steady.memory.since_t,
             "reason": None,
             "probabilities": dict(probabilities),
-            "because": list(causes),
+            "because": [cause.copy() for cause in causes],
         }
 
     def _latest_verdict(self, window: Window) -> Reason | _Answer:
@@ -79,8 +82,9 @@ class Estimator:
             reason = "noisy_gaze" if memory.too_noisy else None
         if reason:
             return reason
-        probabilities, causes = self._ask(self.inputs.values(window))
-        return _Answer(probabilities, causes, self.inputs.requirements.tracked_well(window))
+        values = self.inputs.values(window)
+        answer = self._recall(values.item()) if values.size == 1 else self._ask(values)
+        return _Answer(*answer, self.inputs.requirements.tracked_well(window))
 
     def _ask(self, values: Values) -> tuple[dict[str, float], list[Cause]]:
         inputs = values[None] if self.inputs.images else self.model.scaled(values) * self._keep

@@ -18,6 +18,7 @@ SURGE_S = 0.7  # time constant
 LATELY_S, USUAL_S = 15.0, 120.0  # of valid pupil
 
 LEVEL_S = 10.0
+RESOLUTION = 2**-13  # about 0.01% of the diameter, which is finer than any tracker
 MAX_LEVEL, MAX_TREND_PER_S = 0.1, 0.012
 
 
@@ -50,7 +51,8 @@ class Levels:
 def rise(levels: Levels, reference: float, t: float) -> float:
     """What was seen of the last 40 s against the reference. Newer levels weigh more."""
     first = levels.row_after(t - RISE_S)
-    return _mean(_above(levels.level[first:], reference), levels.t[first:] - (t - RISE_S))
+    weights = levels.t[first:] - (t - RISE_S)
+    return _rounded(_mean(_above(levels.level[first:], reference), weights))
 
 
 def own_rise(levels: Levels, reference: float, start_t: float) -> float:
@@ -63,7 +65,7 @@ def surge(levels: Levels) -> float:
     past = levels.level[-int(USUAL_S / STEP_S) :]
     lately = past[-int(LATELY_S / STEP_S) :]
     now = _mean(lately, np.exp((levels.t[-len(lately) :] - levels.t[-1]) / SURGE_S))
-    return now - (_total(lately) / len(lately) + middle(past)) / 2
+    return _rounded(now - (_total(lately) / len(lately) + middle(past)) / 2)
 
 
 def level_and_trend(levels: Levels, reference: float, t: float) -> tuple[float, float]:
@@ -87,6 +89,11 @@ def _mean(values: Floats, weights: Floats) -> float:
 def _total(values: Floats) -> float:
     """For a few dozen numbers this is quicker than NumPy's."""
     return sum(quick(values))
+
+
+def _rounded(level: float) -> float:
+    """So that values recur, and a model's answer to each can be remembered."""
+    return round(level / RESOLUTION) * RESOLUTION
 
 
 def _within(value: float, limit: float) -> float:

@@ -1,6 +1,7 @@
 """The engine's messages as a table with a row for each state."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -33,15 +34,14 @@ def state_table(messages: Iterable[Message]) -> pl.DataFrame:
 def _state_row(message: StateMessage, marker: str | None) -> dict[str, Any]:
     row: dict[str, Any] = {"t": message["t"], "seq": message["seq"]}
     for state, estimate in message["states"].items():
-        row[f"{state}.label"] = estimate["label"]
-        row[f"{state}.score"] = estimate["score"]
-        row[f"{state}.reason"] = estimate["reason"]
+        label, score, reason = _columns_of(state)
+        row[label], row[score] = estimate["label"], estimate["score"]
+        row[reason] = estimate["reason"]
         # With two labels the score says it all; with more, it is only one of them.
         if len(probabilities := estimate["probabilities"] or {}) > 2:
-            row |= {f"{state}.p_{label}": value for label, value in probabilities.items()}
+            row |= {f"{state}.p_{name}": value for name, value in probabilities.items()}
     gaze = message.get("gaze")
-    return {
-        **row,
+    row |= {
         "gaze.x": gaze and gaze["x"],
         "gaze.y": gaze and gaze["y"],
         "gaze.region": gaze and gaze["region"],
@@ -50,6 +50,12 @@ def _state_row(message: StateMessage, marker: str | None) -> dict[str, Any]:
         "light": message["light"],
         "marker": marker,
     }
+    return row
+
+
+@cache
+def _columns_of(state: str) -> tuple[str, str, str]:
+    return f"{state}.label", f"{state}.score", f"{state}.reason"
 
 
 def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:

@@ -13,6 +13,7 @@ from gazestate_drivers.readers.text.cell_values import Piece
 from gazestate_drivers.readers.text.named_columns import Sheet
 
 PIECE_ROWS = 1 << 14  # few enough for a replaying daemon
+TABLE_PIECES = 4  # times as many for a whole table, as each call to polars costs
 TICKS_PER_S = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -26,10 +27,11 @@ class FrameSheet(Sheet):
             return cls(request, frame.collect_schema().names(), "", frame=frame.lazy())
 
     def _pieces(self, wanted: Mapping[str, int]) -> Iterator[Piece]:
+        step = PIECE_ROWS * (TABLE_PIECES if self.request.columns else 1)
         with _explained(self.request):
-            for start in range(0, self.frame.select(pl.len()).collect().item(), PIECE_ROWS):
+            for start in range(0, self.frame.select(pl.len()).collect().item(), step):
                 # A column at a time, because polars holds whole row groups of what it reads.
-                rows = self.frame.slice(start, PIECE_ROWS)
+                rows = self.frame.slice(start, step)
                 cells = {
                     key: _cells(rows.select(pl.nth(index).alias("")).collect().to_series())
                     for key, index in wanted.items()
