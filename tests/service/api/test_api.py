@@ -119,6 +119,7 @@ def test_luminance_can_come_over_the_socket(daemon):
 
 
 def test_a_reference_starts_afresh_and_can_be_fixed_once_there_is_enough_pupil(daemon):
+    post(daemon, "session")  # an earlier report of the light could lapse, and withhold the pupil
     daemon.http.patch("/v1/simulator", json={"absent": True})
     wait_for(lambda: daemon.http.get("/v1/state").json()["quality"]["valid"] == 0)
     assert daemon.http.post("/v1/reference").json()["kind"] == "none"
