@@ -129,7 +129,7 @@ def _place(dot: Trial) -> Floats | None:
 def _loss(evidence: Evidence, dot: Trial) -> float:
     samples = evidence.whole.samples[evidence.rows(dot, LANDING_S)]
     window = Window(samples, dot.start_s + LANDING_S, dot.end_s)
-    return 1 - window.share(window.seen["gaze"])
+    return 1 - window.seen_s("gaze") / window.duration_s
 
 
 def _without_blinks(window: Window) -> Floats:

@@ -11,7 +11,7 @@ from gazestate_drivers.samples import LEFT, RIGHT, Block, Floats, Mask
 from gazestate_models.card import Signal
 from gazestate_models.features.cleaning import both_eyes, clean_pupil
 from gazestate_models.features.shifts import GazeShifts, gaze_shifts
-from gazestate_models.features.tracking import MAX_SAMPLE_S, PAUSE_S, Seen, Tracking, rounded_s
+from gazestate_models.features.tracking import PAUSE_S, Seen, Tracking, rounded_s
 from gazestate_models.messages import Reason
 
 
@@ -90,12 +90,6 @@ class Window:
         return self.tracking.samples[self.first : self.end]
 
     @cached_property
-    def steps_s(self) -> Floats:
-        """The time from each sample to the next, or to the window's end."""
-        t = self.samples.t
-        return np.concatenate((t[1:], [self.end_t]))[: len(t)] - t
-
-    @cached_property
     def seen(self) -> dict[Signal, Mask]:
         """Which samples hold each signal."""
         rows = slice(self.first, self.end)
@@ -115,10 +109,6 @@ class Window:
     def signals(self) -> set[Signal]:
         """The signals that occur at all."""
         return {signal for signal, seen in self.seen.items() if seen.any()}
-
-    def share(self, samples: Mask) -> float:
-        """The share of the window's time that these samples stand for."""
-        return float(np.minimum(self.steps_s[samples], MAX_SAMPLE_S).sum()) / self.duration_s
 
     @cached_property
     def clean_pupil(self) -> Floats:

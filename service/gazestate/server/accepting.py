@@ -1,7 +1,7 @@
 """Keeps Windows' event loop accepting connections.
 
 It closes the listening socket for good when one accept fails, as when a client gives up while it
-waits (CPython issue 93821). The selector loop does not, but takes only 512 sockets there.
+waits. That is a known bug of CPython. The selector loop does not, but takes only 512 sockets there.
 """
 
 import asyncio
