@@ -19,6 +19,7 @@ from gazestate_drivers.samples import Floats
 from gazestate_models.card import Card, Result, TrainingData
 from gazestate_models.engine.model_inputs import Inputs
 from gazestate_models.model_file import Model
+from gazestate_models.pupil import history
 from gazestate_models.sittings.labelling import Labelling
 from gazestate_models.sittings.sitting import Part, Sitting
 from gazestate_models.sittings.survey import Survey
@@ -82,7 +83,10 @@ def correct(prior: Logistic, batch: WindowSet) -> Logistic:
     inputs = np.column_stack((features, np.ones(len(tasks)), tasks - tasks.mean(0)))
     change = _ridge(inputs, prior.log_odds(batch.values), batch.truth, _weights(batch))
     count = len(prior.weights)
-    return Logistic(prior.features, prior.weights + change[:count], prior.bias + change[count])
+    # The pupil's reference follows the order of the trials, so its offset is not the person's.
+    names = {feature.name.removeprefix("state.") for feature in prior.features}
+    bias = prior.bias if names & {*history.FEATURES} else prior.bias + change[count]
+    return Logistic(prior.features, prior.weights + change[:count], bias)
 
 
 def compare(prior: Logistic, batch: WindowSet, trials_run: int) -> Comparison:

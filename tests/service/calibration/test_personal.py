@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
@@ -54,6 +56,17 @@ def test_more_trials_move_the_prior_further_but_more_windows_do_not():
 
     assert moved(trials=200) > 1.5 * moved(trials=8)
     assert moved(trials=8, windows=80) == pytest.approx(moved(trials=8), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("feature", "recommended"), [("state.pupil_rise", False), ("state.shifts", True)]
+)
+def test_an_offset_is_learnt_unless_it_comes_from_the_pupils_reference(feature, recommended):
+    prior = Logistic([Feature(name=feature), Feature(name="b")], PRIOR.weights, 0.0)
+    batch = person([4, 0], seed=0, trials=30)
+    shifted = replace(batch, values=batch.values - [3, 0])
+    assert personal.compare(prior, shifted, 30).recommended == recommended
+    assert (personal.correct(prior, shifted).bias != 0) == recommended
 
 
 @pytest.mark.parametrize("state", DEFAULT_NAMES)
