@@ -25,6 +25,8 @@ def main() -> int:
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"no such part: {min(unknown)}")
 
+    # pip has compiled the peers. A checkout would otherwise be compiled again at each launch.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     machine = f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}"
     print(machine, flush=True)
     results = {}

@@ -46,12 +46,12 @@ class Block:
         """(n, eye) values of an optional signal, all NaN if these samples lack it."""
         if name in self.channels:
             return self.channels[name]
-        return np.full((len(self), 2), np.nan)
+        return unseen(len(self), 2)
 
     @classmethod
     def missing(cls, t: Floats, pupil_unit: PupilUnit = "mm") -> Self:
         """Samples at these times with no eye seen, ready to be filled in."""
-        return cls(t, np.full((len(t), 2, 2), np.nan), np.full((len(t), 2), np.nan), pupil_unit)
+        return cls(t, unseen(len(t), 2, 2), unseen(len(t), 2), pupil_unit)
 
     @classmethod
     def join(cls, blocks: Sequence[Self]) -> Self:
@@ -64,3 +64,8 @@ class Block:
             blocks[0].pupil_unit,
             {name: np.concatenate([block.channel(name) for block in blocks]) for name in names},
         )
+
+
+def unseen(*shape: int) -> Floats:
+    """All NaN. Each signal lies in one piece, along which NumPy is several times as fast."""
+    return np.full(shape, np.nan, order="F")

@@ -16,7 +16,7 @@ from gazestate_drivers.column_map.roles import (
     ColumnMap,
 )
 from gazestate_drivers.geometry import Screen
-from gazestate_drivers.samples import CHANNELS, EYES, Block, Floats, Mask, PupilUnit
+from gazestate_drivers.samples import CHANNELS, EYES, Block, Floats, Mask, PupilUnit, unseen
 
 MIN_CONFIDENCE = 0.6  # a flag may be a share
 LOST_BEYOND = 30_000  # EyeLink marks lost gaze with -32768
@@ -63,7 +63,7 @@ class Signals:
 
     def block(self, t: Floats, values: Values) -> Block:
         names = dict.fromkeys(name for eye in self._eyes for name in eye.channels)
-        channels = {name: np.full((len(t), 2), np.nan) for name in names}
+        channels = {name: unseen(len(t), 2) for name in names}
         block = replace(Block.missing(t, self._pupil_unit), channels=channels)
         for index, eye in enumerate(self._eyes):
             gaze_deg, pupil = block.gaze_deg[:, index], block.pupil[:, index]

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
@@ -142,7 +143,8 @@ class _Conversion:
         block, count = rows.block, len(rows.block)
         self.count += count
         self._first_t, self._last_t = min(self._first_t, block.t[0]), block.t[-1]
-        numbers = {"t": block.t} | dict(zip(GAZE, block.gaze_deg.reshape(-1, 4).T, strict=True))
+        gaze_deg = chain(*block.gaze_deg.transpose(1, 2, 0))
+        numbers = {"t": block.t} | dict(zip(GAZE, gaze_deg, strict=True))
         numbers |= zip(PUPILS[block.pupil_unit], block.pupil.T, strict=True)
         for name, values in block.channels.items():
             numbers |= zip(OPTIONAL[name], values.T, strict=True)
