@@ -1,5 +1,6 @@
 """The command line. The command NAME is the function NAME in cli/NAME.py."""
 
+import atexit
 import gc
 import io
 import sys
@@ -20,6 +21,7 @@ NEW_OBJECTS = 50_000  # between collections; with the usual 700, they take a ten
 
 def main() -> None:
     gc.set_threshold(NEW_OBJECTS)
+    atexit.register(gc.freeze)  # taking the libraries apart would delay the exit by 0.25 s
     for stream in (sys.stdout, sys.stderr):  # Windows would write its code page into a pipe
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
