@@ -65,11 +65,17 @@ def test_a_fixed_reference_is_given_up_only_when_the_user_agrees(page, calm):
     assert calm.status()["reference"]["kind"] == "fixed"
 
 
+def record(page, daemon):
+    """The new file's path. Until it has begun, the status still shows an earlier test's."""
+    button(page, "Record").click()
+    wait_for(lambda: daemon.status()["recording"]["active"])
+    wait_for(lambda: daemon.status()["recording"]["samples"])
+    return daemon.status()["recording"]["path"]
+
+
 def test_the_saved_path_outlasts_the_participant(page, calm):
     page.goto(calm.url)
-    button(page, "Record").click()
-    wait_for(lambda: calm.status()["recording"]["samples"])
-    path = calm.status()["recording"]["path"]
+    path = record(page, calm)
     button(page, "Stop recording").click()
     button(page, "New participant").click()
     expect(page.locator("#toast")).to_contain_text("new participant")
@@ -81,9 +87,7 @@ def test_each_participants_file_has_their_name_and_is_confirmed(page, calm):
     page.goto(calm.url)
     page.evaluate(CATCH_SIGNAL)
     page.get_by_label("Participant's name").fill("P07")
-    button(page, "Record").click()
-    wait_for(lambda: calm.status()["recording"]["samples"])
-    path = calm.status()["recording"]["path"]
+    path = record(page, calm)
 
     page.get_by_label("Participant's name").fill(" P08 ")
     page.keyboard.press("Enter")
